@@ -11,6 +11,7 @@ import numpy as np
 import nutpie
 import pandas as pd
 import pymc as pm
+from threadpoolctl import threadpool_limits
 
 from models.rrr import rrr
 
@@ -27,9 +28,11 @@ def compile_tempered(model, n):
 
 def sample(compiled, seed=0):
     """WBIC, its error and the seconds of sampling, with four chains of nutpie's default length."""
-    start = time.perf_counter()
-    trace = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False, save_warmup=False)
-    seconds, loglik = time.perf_counter() - start, trace.posterior["loglik"].values
+    # nutpie fills the cores with chains, and BLAS threads on top would slow it up to fourfold.
+    with threadpool_limits(1, "blas"):
+        start = time.perf_counter()
+        trace = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False, save_warmup=False)
+        seconds, loglik = time.perf_counter() - start, trace.posterior["loglik"].values
     return loglik.mean(), np.ravel(az.mcse(loglik))[0], seconds
 
 
