@@ -48,15 +48,14 @@ class Density:
     """A compiled log density, for Hamiltonian Monte Carlo.
 
     ``function(x, beta, data, gradient)`` returns log prior + β · log-likelihood and the
-    log-likelihood, and fills in the gradient of the first. The last coordinate's gradient is a
-    control variate too, which pays most if that is the log noise variance.
+    log-likelihood, and fills in the gradient of the first.
     """
 
     function: Callable[[FloatArray, float, Any, FloatArray], tuple[float, float]]
     data: Any  #: a tuple of arrays and numbers
-    start: FloatArray  #: a point of high density
+    start: FloatArray  #: a point of high density, close to the fit
     scale: FloatArray  #: a rough posterior standard deviation for each coordinate
-    groups: IntArray  #: numbers from 0; coordinates of one kind share a control variate
+    groups: IntArray  #: numbers from 0; coordinates of one kind share control variates
     pivots: Any  #: a mask of the coordinates at whose zero the density may vanish
     unpack: Callable[[FloatArray], Values]  #: a stack of points, as `Posterior.label` takes them
 

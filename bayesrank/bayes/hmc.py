@@ -6,7 +6,7 @@ and yield Stein control variates from gradients that they compute anyway.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,35 @@ _DIVERGENT = 1000.0
 Function = Callable[[FloatArray, float, Any, FloatArray], tuple[float, float]]
 
 
+class Stein(NamedTuple):
+    """Control variates from Stein's identity, E[φ ∂log p/∂x + ∂φ/∂x] = 0 for any smooth φ.
+
+    The log-likelihood is nearly quadratic, but about the fit and not about the posterior's centre.
+    So each group has φ = x − centre for the square, and a second φ for what is linear: x·|x| at its
+    pivot, or else ``slope``. Each row of ``shifts`` is one more constant φ, over all groups.
+    """
+
+    groups: IntArray
+    pivots: Any
+    centre: FloatArray
+    slope: FloatArray
+    shifts: FloatArray
+
+    @property
+    def count(self) -> int:
+        return 2 * (int(self.groups.max()) + 1) + len(self.shifts)
+
+
+def _stein(density: Density, scale: FloatArray, points: FloatArray) -> Stein:
+    """For a chain that visited these points. Any constants are valid; these remove the most."""
+    groups, pivots, mean = density.groups, density.pivots, points.mean(axis=0)
+    # Where the density vanishes at zero, φ must too, or its variance is infinite.
+    free = ~(pivots & (abs(mean) < 4 * points.std(axis=0)))
+    slope = np.where(np.isin(groups, groups[pivots]), 0, scale)
+    shifts = np.array([density.start - mean, scale**2 * mean]) * free
+    return Stein(groups, pivots, mean * free, slope, shifts)
+
+
 class HamiltonianChains:
     """Chains that share a step size, a trajectory length and a diagonal metric.
 
@@ -34,20 +63,22 @@ class HamiltonianChains:
 
     def __init__(self, density: Density, beta: float, chains: int, rng: np.random.Generator):
         self._density, self._beta, self._rng = density, beta, rng
-        self.n_controls = int(density.groups.max()) + 2
         self._scale = density.scale.astype(np.float64)
         self.points = density.start + self._scale * rng.normal(0, 0.5, (chains, len(self._scale)))
         self._step, self._time = 0.3, 1.5
-        self._centres = np.zeros_like(self.points)
-        for window, count in enumerate(_WINDOWS, 1):
-            self._adapt(count, last=window == len(_WINDOWS))
+        for count in _WINDOWS[:-1]:
+            self._rescale(*self._adapt(count))
+        points, _ = self._adapt(_WINDOWS[-1])
+        self._steins = [_stein(density, self._scale, visited) for visited in points]
+        self.n_controls = self._steins[0].count
 
     def _call(self, routine: Any, x: FloatArray, *args: Any) -> Any:
         function, data = self._density.function, self._density.data
         common = (data, self._beta, x, self._scale, self._step, self._time, self._rng)
         return call_with(routine, function, (x, self._beta, data, x), *common, *args)
 
-    def _adapt(self, count: int, last: bool) -> None:
+    def _adapt(self, count: int) -> tuple[FloatArray, FloatArray]:
+        """Tune the step and the trajectory length; return the points visited and their gradients."""
         points, gradients = np.empty((2, len(self.points), count, self.points.shape[1]))
         steps, turns = [], []
         for chain, x in enumerate(self.points):
@@ -57,14 +88,9 @@ class HamiltonianChains:
             turns.append(turn)
         self._step = float(np.median(steps))
         self._time = 0.55 * float(np.median(turns))
-        if last:
-            # Any centre gives a valid control variate. Zero keeps its variance finite for a
-            # coordinate whose density vanishes at zero.
-            means = points.mean(axis=1)
-            self._centres = np.where(
-                self._density.pivots & (abs(means) < 4 * points.std(axis=1)), 0, means
-            )
-            return
+        return points, gradients
+
+    def _rescale(self, points: FloatArray, gradients: FloatArray) -> None:
         spread, stiffness = points.var(axis=1).sum(axis=0), gradients.var(axis=1).sum(axis=0)
         moved = (spread > 0) & (stiffness > 0) & np.isfinite(stiffness)
         self._scale[moved] = (spread[moved] / stiffness[moved]) ** 0.25
@@ -78,10 +104,8 @@ class HamiltonianChains:
         states: FloatArray,
     ) -> Any:
         """Draw once for each entry of ``slots``; return whether each draw diverged."""
-        groups, centre = self._density.groups, self._centres[chain]
-        return self._call(
-            _sample, self.points[chain], groups, centre, slots, loglik, controls, states
-        )
+        x, stein = self.points[chain], self._steins[chain]
+        return self._call(_sample, x, stein, slots, loglik, controls, states)
 
 
 @jit
@@ -176,8 +200,7 @@ def _sample(
     step: float,
     time: float,
     rng: np.random.Generator,
-    groups: IntArray,
-    centre: FloatArray,
+    stein: Stein,
     slots: IntArray,
     loglik: FloatArray,
     controls: FloatArray,
@@ -191,10 +214,12 @@ def _sample(
             function, data, beta, x, gradient, heights, scale, step, time, rng, t < 0
         )
         diverged[t], loglik[t] = error == np.inf, heights[1]
-        controls[t, -1] = gradient[-1]
+        for j in range(len(stein.shifts)):
+            controls[t, j] = dot(stein.shifts[j], gradient)
         for i in range(len(x)):
-            # Stein's identity: E[(x − c) ∂ log p / ∂x] = −1.
-            controls[t, groups[i]] += (x[i] - centre[i]) * gradient[i] + 1
+            at, size = len(stein.shifts) + 2 * stein.groups[i], abs(x[i]) * stein.pivots[i]
+            controls[t, at] += (x[i] - stein.centre[i]) * gradient[i] + 1
+            controls[t, at + 1] += (size * x[i] + stein.slope[i]) * gradient[i] + 2 * size
             if slots[t] >= 0:
                 states[slots[t], i] = x[i]
     return diverged
