@@ -141,7 +141,7 @@ def _objective(x: FloatArray, problem: Problem, gradient: FloatArray) -> float:
     for j in range(p):
         psi[j] = problem.knot[j % shared] + x[at + j % shared] ** 2
         gradient[at + j % shared] = 0.0
-    loglik = evaluate(problem.data, w, psi, mean, -1.0, d_w, d_psi, d_mean)[0]
+    loglik = evaluate(problem.data, w, psi, mean, -1.0, d_w, d_psi, d_mean)
     for j in range(p):
         gradient[at + j % shared] += 2 * x[at + j % shared] * d_psi[j]
     return _close(x, problem, d_w, d_mean, gradient, problem.rank * 0) - loglik
@@ -194,9 +194,9 @@ def _log_density(
         for a in range(w.shape[1]):
             d_w[j, a] = -w[j, a] / problem.prior_sd**2
             logp += d_w[j, a] * w[j, a] / 2
-    loglik = evaluate(problem.data, w, psi, mean, beta, d_w, d_psi, d_mean)[0]
+    loglik = evaluate(problem.data, w, psi, mean, beta, d_w, d_psi, d_mean)
     if len(problem.data.absent):
-        logp += evaluate(problem.prior_row, w, psi, mean, 1.0, d_w, d_psi, d_mean)[0]
+        logp += evaluate(problem.prior_row, w, psi, mean, 1.0, d_w, d_psi, d_mean)
     for j in range(p):
         gradient[at + j % shared] += slopes[j % shared] * d_psi[j]
     return logp + beta * loglik + _close(x, problem, d_w, d_mean, gradient, problem.rank), loglik

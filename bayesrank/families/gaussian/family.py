@@ -16,7 +16,7 @@ from bayesrank.errors import InputError, named, of_type
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
-from bayesrank.families.gaussian.patterns import Layout, Patterns, Unrestricted, fit_unrestricted
+from bayesrank.families.gaussian.patterns import MAX_UNRESTRICTED, Layout, Patterns, Unrestricted, fit_unrestricted
 from bayesrank.families.gaussian.posterior import GaussianPosterior, LoadingPrior, draw_rows
 from bayesrank.families.gaussian.sample import (
     EXACT_NOISE,
@@ -38,8 +38,6 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-#: With missing cells, the unrestricted fit is tried up to this many variables.
-MAX_UNRESTRICTED = 150
 
 
 class LatentGaussian(Family):

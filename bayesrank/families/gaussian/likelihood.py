@@ -1,13 +1,14 @@
 """The observed-data log-likelihood and its gradient, with the scores integrated out.
 
-Everything goes through the rank × rank matrix M = I + WᵀΨ⁻¹W, so no p × p matrix is formed. A
-missing cell takes its row of W out of M by the Sherman–Morrison formula.
+It goes through the rank × rank matrix M = I + WᵀΨ⁻¹W, so no p × p matrix is formed. A missing cell
+takes its row of W out of M by the Sherman–Morrison formula. Only for many short rows with a few
+gaps, as in a questionnaire, is the p × p precision the cheaper way.
 """
 
 import numpy as np
 
 from bayesrank.arrays import FloatArray
-from bayesrank.families.gaussian.patterns import Patterns
+from bayesrank.families.gaussian.patterns import NO_PRODUCTS, Patterns, expected_moments
 from bayesrank.numerics.jit import inlined, jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, solve_lower
 
@@ -24,12 +25,43 @@ def evaluate(
     d_w: FloatArray,
     d_psi: FloatArray,
     d_mean: FloatArray,
-) -> tuple[float, FloatArray, FloatArray, FloatArray]:
-    """Add ``weight`` times the gradient to the last three arguments.
+) -> float:
+    """The log-likelihood. ``weight`` times its gradient is added to the last three arguments."""
+    (count, p), k = data.rows.shape, w.shape[1]
+    direct = 0 < len(data.products) ** 2 < 10 * count and len(data.absent) < (5 + k) * len(data.counts)
+    for noise in psi:
+        direct &= noise > 1e-3  # the precision of a nearly singular covariance loses digits
+    if not direct:
+        return _through_scores(data, w, psi, mean, weight, d_w, d_psi, d_mean)[0]
+    covariance, n = w @ w.T, data.counts.sum()
+    for j in range(p):
+        covariance[j, j] += psi[j]
+    loglik, precision, total, scatter = expected_moments(data, mean, covariance)
+    slope = precision @ scatter @ precision
+    for i in range(p):
+        for j in range(p):
+            slope[i, j] = weight * (slope[i, j] - n * precision[i, j])
+            d_mean[i] += weight * precision[i, j] * total[j]
+        d_psi[i] += slope[i, i] / 2
+    push = slope @ w
+    for j in range(p):
+        for a in range(k):
+            d_w[j, a] += push[j, a]
+    return loglik
 
-    Returns the log-likelihood, each row's expected scores and residuals, and each group's log
-    determinant of 2πΣ.
-    """
+
+@jit
+def _through_scores(
+    data: Patterns,
+    w: FloatArray,
+    psi: FloatArray,
+    mean: FloatArray,
+    weight: float,
+    d_w: FloatArray,
+    d_psi: FloatArray,
+    d_mean: FloatArray,
+) -> tuple[float, FloatArray, FloatArray, FloatArray]:
+    """`evaluate`, with each row's scores and residuals and each group's log determinant of 2πΣ."""
     (p, k), count = w.shape, len(data.rows)
     scaled, inverse_psi, base = np.empty((p, k)), 1 / psi, p * _LOG_2PI
     log_psi = np.log(psi)
@@ -189,11 +221,10 @@ def by_row(
     steps = np.arange(n + 1)
     absent = np.ascontiguousarray(np.nonzero(missing)[1])
     filled = np.ascontiguousarray(np.where(missing, 0.0, rows))
-    data = Patterns(
-        filled, np.zeros(n), steps, np.ones(n), absent, np.r_[0, missing.sum(axis=1).cumsum()]
-    )
+    bounds = np.r_[0, missing.sum(axis=1).cumsum()]
+    data = Patterns(filled, np.zeros(n), steps, np.ones(n), absent, bounds, NO_PRODUCTS)
     w, psi = np.array(w, order="C"), np.array(np.broadcast_to(psi, p))
-    _, scores, gaps, log_dets = evaluate(
+    _, scores, gaps, log_dets = _through_scores(
         data, w, psi, np.zeros(p), 0.0, np.zeros_like(w), np.zeros(p), np.zeros(p)
     )
     loglik = -(log_dets + gaps**2 @ (1 / psi) + (scores**2).sum(axis=1)) / 2

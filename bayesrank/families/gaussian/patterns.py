@@ -5,8 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.numerics.jit import jit
+from bayesrank.numerics.jit import inlined, jit
 from bayesrank.numerics.linalg import cholesky, log_diagonal, solve_lower, triangular_root
+
+#: With missing cells, p × p matrices are formed up to this many variables.
+MAX_UNRESTRICTED = 150
+NO_PRODUCTS = np.empty((0, 0))
 
 
 class Patterns(NamedTuple):
@@ -21,6 +25,8 @@ class Patterns(NamedTuple):
     counts: FloatArray  #: the observations in each group
     absent: IntArray  #: the columns that the groups lack, one group after another
     absent_bounds: IntArray
+    #: The cross-products of ``weights`` and ``rows``; empty for complete or wide data.
+    products: FloatArray
 
 
 def complete_patterns(root: FloatArray, n: float, weight: float = 0.0) -> Patterns:
@@ -32,6 +38,7 @@ def complete_patterns(root: FloatArray, n: float, weight: float = 0.0) -> Patter
         np.array([n], dtype=np.float64),
         np.empty(0, dtype=np.int64),
         np.zeros(2, dtype=np.int64),
+        NO_PRODUCTS,
     )
 
 
@@ -66,6 +73,7 @@ class Layout:
             self._counts.astype(np.float64),
             self._absent,
             np.r_[0, self.masks.sum(axis=1).cumsum()],
+            table.T @ table if data.shape[1] <= MAX_UNRESTRICTED else NO_PRODUCTS,
         )
 
 
@@ -82,61 +90,90 @@ def fit_unrestricted(
     data: Patterns, covariance: FloatArray, iterations: int = 1000
 ) -> Unrestricted:
     """EM for an incomplete multivariate normal sample (Dempster, Laird and Rubin 1977)."""
-    mean, covariance, loglik = np.zeros(len(covariance)), covariance.copy(), -np.inf
+    n, mean, covariance = data.counts.sum(), np.zeros(len(covariance)), covariance.copy()
+    fit = Unrestricted(mean, covariance, -np.inf, False)
     for _ in range(iterations):
-        before = Unrestricted(mean.copy(), covariance.copy(), loglik, False)
-        loglik, previous = _em_step(data, mean, covariance), loglik
+        loglik, _, total, scatter = expected_moments(data, fit.mean, fit.covariance)
         if not np.isfinite(loglik):
-            return before
-        if loglik - previous < 1e-7:
-            return Unrestricted(mean, covariance, loglik, True)
-    return Unrestricted(mean, covariance, loglik, False)
+            break
+        move, settled = total / n, loglik - fit.loglik < 1e-7
+        fit = Unrestricted(fit.mean + move, scatter / n - np.outer(move, move), loglik, settled)
+        if settled:
+            break
+    return fit
 
 
 @jit
-def _em_step(data: Patterns, mean: FloatArray, covariance: FloatArray) -> float:
-    """Update the parameters in place, and return the log-likelihood that they had."""
-    p, n = len(mean), data.counts.sum()
+def expected_moments(
+    data: Patterns, mean: FloatArray, covariance: FloatArray
+) -> tuple[float, FloatArray, FloatArray, FloatArray]:
+    """The log-likelihood, the precision, and the expected sum and scatter about ``mean``.
+
+    The log-likelihood is NaN if the covariance is as good as singular.
+    """
+    rows, weights, row_bounds, counts, absent, absent_bounds, products = data
+    p, n = len(mean), counts.sum()
     factor, inverse = covariance.copy(), np.eye(p)
-    if not cholesky(factor):
-        return np.nan
+    sound = cholesky(factor)
     for j in range(p):
-        if factor[j, j] ** 2 < 1e-9 * covariance[j, j]:
-            return np.nan  # the likelihood is rising without bound
+        sound &= factor[j, j] ** 2 > 1e-9 * covariance[j, j]
     solve_lower(factor, inverse)
     precision = inverse.T @ inverse
-    filled, extra = data.rows.copy(), np.zeros((p, p))
-    loglik = -n * (log_diagonal(factor) + p / 2 * np.log(2 * np.pi))
-    for g in range(len(data.counts)):
-        absent = data.absent[data.absent_bounds[g] : data.absent_bounds[g + 1]]
-        m = len(absent)
-        block, root = np.empty((m, m)), np.eye(m)
+    # A filled row is rows[i] − weights[i]·mean, plus a guess in each missing cell.
+    cross, extra, total = np.zeros((p, p)), np.zeros((p, p)), np.zeros(p)
+    pull, guess, level = np.empty(p), np.empty(p), precision @ mean
+    misfit = n * (2 * log_diagonal(factor) + p * np.log(2 * np.pi))
+    block = factor  # from here on, the covariance of a group's missing cells given the others
+    for g in range(len(counts)):
+        first, m = absent_bounds[g], absent_bounds[g + 1] - absent_bounds[g]
         for a in range(m):
             for b in range(m):
-                block[a, b] = precision[absent[a], absent[b]]
-        cholesky(block)
-        solve_lower(block, root)
-        loglik -= data.counts[g] * (log_diagonal(block) - m / 2 * np.log(2 * np.pi))
-        conditional, pull = root.T @ root, np.empty(m)
-        for i in range(data.row_bounds[g], data.row_bounds[g + 1]):
-            for j in range(p):
-                filled[i, j] -= data.weights[i] * mean[j]
+                block[a, b] = precision[absent[first + a], absent[first + b]]
+        misfit += counts[g] * (_invert(block, m) - m * np.log(2 * np.pi))
+        for a in range(m):
+            for b in range(m):
+                extra[absent[first + a], absent[first + b]] += counts[g] * block[a, b]
+        for i in range(row_bounds[g], row_bounds[g + 1]):
             for a in range(m):
-                filled[i, absent[a]] = 0.0
-            for a in range(m):
-                pull[a] = 0.0
+                own, overlap = absent[first + a], 0.0
                 for j in range(p):
-                    pull[a] += precision[absent[a], j] * filled[i, j]
+                    overlap += precision[own, j] * rows[i, j]
+                pull[a] = weights[i] * level[own] - overlap
             for a in range(m):
+                value = 0.0
                 for b in range(m):
-                    filled[i, absent[a]] -= conditional[a, b] * pull[b]
-        for a in range(m):
-            for b in range(m):
-                extra[absent[a], absent[b]] += data.counts[g] * conditional[a, b]
-    scatter, move = filled.T @ filled, data.weights @ filled / n
+                    value += block[a, b] * pull[b]
+                own, guess[a] = absent[first + a], value
+                total[own] += weights[i] * value
+                for j in range(p):
+                    cross[own, j] += value * rows[i, j]
+                for b in range(a + 1):
+                    cross[own, absent[first + b]] += value * guess[b] / (1 + (a == b))
     for i in range(p):
-        mean[i] += move[i]
+        total[i] += products[0, i + 1] - n / 2 * mean[i]
+    for i in range(p):
         for j in range(p):
-            loglik -= precision[i, j] * scatter[i, j] / 2
-            covariance[i, j] = (scatter[i, j] + extra[i, j]) / n - move[i] * move[j]
-    return float(loglik)
+            scatter = products[i + 1, j + 1] + cross[i, j] + cross[j, i]
+            scatter -= total[i] * mean[j] + total[j] * mean[i]
+            misfit += precision[i, j] * scatter
+            extra[i, j] += scatter
+    for i in range(p):
+        total[i] -= n / 2 * mean[i]
+    return -misfit / 2 if sound else np.nan, precision, total, extra
+
+
+@inlined
+def _invert(block: FloatArray, size: int) -> float:
+    """Invert the positive definite corner of ``block`` in place; return its log determinant."""
+    log_det = 0.0
+    for a in range(size):
+        pivot, block[a, a] = block[a, a], 1.0
+        log_det += np.log(pivot)
+        for c in range(size):
+            block[a, c] /= pivot
+        for b in range(size):
+            if b != a:
+                weight, block[b, a] = block[b, a], 0.0
+                for c in range(size):
+                    block[b, c] -= weight * block[a, c]
+    return log_det

@@ -33,4 +33,4 @@ def unequal_noise_fit(root: FloatArray, start: Solution) -> Solution:
 def loglik_at(data: Patterns, fit: Solution) -> float:
     """The log-likelihood of such a fit."""
     unused = np.zeros(fit.w.shape), np.zeros(len(fit.w)), np.zeros(len(fit.w))
-    return evaluate(data, fit.w, fit.psi, fit.mean, 0.0, *unused)[0]
+    return evaluate(data, fit.w, fit.psi, fit.mean, 0.0, *unused)
