@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.bayes.convergence import mean_with_error, r_hat
-from bayesrank.bayes.trace import MAX_DRAWS, Trace, more_draws
+from bayesrank.bayes.trace import MAX_DRAWS, Trace, draw_limit, more_draws
 from bayesrank.errors import InputError
 from bayesrank.protocol import Sampler
 
@@ -47,13 +47,13 @@ class Evidence:
         exact = -self._sampler.collapsed / 2 * np.log1p(self._sampler.n)
         self.value, self.mcse = float(values.sum() + exact), float(np.linalg.norm(self._errors))
 
-    def improve(self, target: float, capped: bool) -> bool:
+    def improve(self, target: float, share: float | None) -> bool:
         have = np.array([len(rung) for rung in self._rungs], dtype=np.float64)
         # Neyman allocation, evened out so that a rung whose error came out low is not starved.
         spread = self._errors * np.sqrt(have)
-        share = spread + 0.3 * spread.mean()
-        want = share * (spread**2 / share).sum() / target**2
-        budget = _BUDGET * (self._sampler.affordable_draws if capped else MAX_DRAWS)
+        portion = spread + 0.3 * spread.mean()
+        want = portion * (spread**2 / portion).sum() / target**2
+        budget = _BUDGET * draw_limit(self._sampler, share)
         counts = more_draws(have, want * min(1, budget / want.sum()), MAX_DRAWS)
         if have.sum() >= budget or counts.max() < 10:
             return False

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MAX_DRAWS = 1_000_000
 #: A rank contends if it may lie within this many nats of the best.
 _MARGIN = 3.0
+#: The share of the default work that a rank gets if it wins clearly.
+_LITTLE = 0.2
 _CELLS = 20_000_000
 
 
@@ -120,6 +122,11 @@ def ordinary_posterior(sampler: Sampler, draws: int, rng: np.random.Generator) -
     return Trace(sampler, 1.0, rng, sampler.thinning * draws, keep)
 
 
+def draw_limit(sampler: Sampler, share: float | None) -> float:
+    """The most draws in a chain, for `Estimate.improve`."""
+    return MAX_DRAWS if share is None else share * sampler.affordable_draws
+
+
 def more_draws(have: int | FloatArray, want: float | FloatArray, limit: float) -> FloatArray:
     """How many to add towards ``want``: with a reserve, but not all at once on a rough guess."""
     goal = np.minimum(np.clip(1.1 * want, 1.25 * have, 30 * have), limit)
@@ -132,8 +139,11 @@ class Estimate(Protocol):
     value: float
     mcse: float
 
-    def improve(self, target: float, capped: bool) -> bool:
-        """Draw towards the target error. False if no more can be drawn."""
+    def improve(self, target: float, share: float | None) -> bool:
+        """Draw towards the target error, within ``share`` of the default work, if that is given.
+
+        False if no more can be drawn.
+        """
 
 
 def contenders(values: FloatArray, errors: FloatArray) -> FloatArray:
@@ -143,20 +153,32 @@ def contenders(values: FloatArray, errors: FloatArray) -> FloatArray:
 
 
 def refine(estimates: Sequence[Estimate], target: float, capped: bool, workers: Workers) -> None:
-    """Sample until every contender has the target error, or can have no more draws."""
+    """Sample until every contender has the target error, or can have no more draws.
+
+    If the work is ``capped``, most of it is kept for a close race, which a little of it shows.
+    """
+    _refine(estimates, target, _LITTLE if capped else None, 1, workers)
+    if capped:
+        _refine(estimates, target, 1.0, 2, workers)
+
+
+def _refine(
+    estimates: Sequence[Estimate], target: float, share: float | None, fewest: int, workers: Workers
+) -> None:
     growing = np.ones(len(estimates), dtype=bool)
 
     def grow(i: int) -> bool:
         before = estimates[i].mcse
-        if not estimates[i].improve(target, capped):
+        if not estimates[i].improve(target, share):
             return False
         # Far from the target a step multiplies the draws. If the error stays, the chains are stuck.
         return before < 4 * target or estimates[i].mcse < 0.7 * before
 
     while True:
         values, errors = np.array([(e.value, e.mcse) for e in estimates]).T
-        due = np.flatnonzero(contenders(values, errors) * growing * (errors > target)).tolist()
-        if not due:
+        near = contenders(values, errors)
+        due = np.flatnonzero(near * growing * (errors > target)).tolist()
+        if not due or near.sum() < min(fewest, len(estimates)):
             return
         title = f"Reducing the error from {errors[due].max():.2g} to {target:g}"
         growing[due] = workers.map(grow, due, title)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrank.bayes.convergence import in_different_modes
-from bayesrank.bayes.trace import MAX_DRAWS, Trace, more_draws
+from bayesrank.bayes.trace import Trace, draw_limit, more_draws
 from bayesrank.compat import to_arviz
 from bayesrank.protocol import Sampler
 
@@ -32,9 +32,9 @@ class WBIC:
         self._label_seed = rng.integers(2**63)
         self.value, self.mcse = self._trace.mean()
 
-    def improve(self, target: float, capped: bool) -> bool:
+    def improve(self, target: float, share: float | None) -> bool:
         trace = self._trace
-        limit = trace.sampler.affordable_draws if capped else MAX_DRAWS
+        limit = draw_limit(trace.sampler, share)
         count = int(more_draws(len(trace), len(trace) * (self.mcse / target) ** 2, limit))
         # Chains in different modes keep their error however long they run.
         if count < 10 or (len(trace) >= 2000 and in_different_modes(trace.draws.loglik)):

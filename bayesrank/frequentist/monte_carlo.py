@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, bdtrc
 
 from bayesrank.arrays import FloatArray
 from bayesrank.numerics.threads import checkpoint
@@ -16,6 +16,8 @@ _BLOCK = 1000
 _BLOCKS = 50
 #: A p-value this many times smaller than α settles the test.
 _DECISIVE = 1e3
+#: A large p-value rests on at least this many draws that reach the observed value.
+_FEWEST = 10
 
 
 class PValue(NamedTuple):
@@ -56,17 +58,18 @@ def resampled_p(
 
     Drawing stops once so many draws have reached ``observed`` that the test cannot reject, so
     the decision is that of all ``resamples``. It also stops once a p-value of α could hardly
-    give so few, or ``observed`` is far beyond all.
+    give so few or so many, or ``observed`` is far beyond all.
     """
     most = resamples or max(399, int(np.ceil(4 / alpha)) - 1)
-    enough = max(int(alpha * (most + 1)), 10)
+    enough = max(int(alpha * (most + 1)), _FEWEST)
     draws, reached = np.empty(most), 0
     for used in range(1, most + 1):
         checkpoint()
         draws[used - 1] = draw()
         reached += _reaches(draws[used - 1 : used], observed)
-        if reached == enough and enough / used > alpha:
-            p = enough / used
+        many = reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < 1 / _DECISIVE
+        if many or (reached == enough and enough / used > alpha):
+            p = reached / used
             return PValue(p, float(np.sqrt(p * (1 - p) / used)), used)
         if bdtr(reached, used, alpha) < 1 / _DECISIVE:
             break
