@@ -84,9 +84,7 @@ def _flat(group: xr.Dataset) -> FloatArray:
 
 def _loo_notes(table: pd.DataFrame, result: Result, noun: str) -> Iterator[str]:
     if table.empty:
-        yield (
-            "LOO and predictive checks were not run: they need the likelihood of each observation."
-        )
+        yield "LOO was not run: it needs the likelihood of each observation, within its size limit."
         return
     own = table.loc[result.rank]
     if own["difference"] < -max(2 * own["difference_se"], 4):
@@ -143,6 +141,8 @@ def _predictive(run: dict[str, xr.Dataset]) -> pd.DataFrame:
 
 
 def _predictive_notes(table: pd.DataFrame, what: str) -> Iterator[str]:
+    if table.empty:
+        yield "Predictive checks were not run: they need raw data, and a model that can draw more."
     # Dozens of statistics are looked at, so only one that is far outside its draws is a finding.
     failed = table[(table["p"] < 0.1 / max(len(table), 10)) & (table["z"].abs() > 4)]
     if len(failed):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import platform
-import sys
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -20,10 +18,7 @@ from bayesrank.options import DEFAULT_CRITERIA, Options
 from bayesrank.protocol import Candidates, Family
 from bayesrank.result import TABLE_COLUMNS, Result
 from bayesrank.store import Store
-from bayesrank.version import __version__
-
-_LIBRARIES = ("numpy", "scipy", "pandas", "numba")
-_PYMC_LIBRARIES = ("pymc", "pytensor", "nutpie")
+from bayesrank.version import library_versions
 
 
 def compare(
@@ -167,10 +162,3 @@ def _diagnostics(out: Evaluation, rank: int) -> dict[str, float]:
         name: value if isinstance(value, bool | int) else np.float64(value)
         for name, value in row.items()
     }
-
-
-def library_versions(with_pymc: bool) -> dict[str, str]:
-    """The versions of everything that the numbers depend on."""
-    names = (*_LIBRARIES, *(_PYMC_LIBRARIES if with_pymc else ()))
-    loaded = {name: sys.modules[name].__version__ for name in names if name in sys.modules}
-    return {"bayesrank": __version__, "python": platform.python_version(), **loaded}

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from bayesrank.arrays import FloatArray
 
@@ -48,6 +51,8 @@ def loo(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Leave-one-out log predictive densities and Pareto k, from (chain, draw, observation)."""
     import xarray as xr
 
+    if (loglik == loglik[0, 0]).all():  # a model with no parameters
+        return loglik[0, 0], np.zeros(loglik.shape[2])
     groups = {
         "posterior": xr.Dataset({"loglik": (("chain", "draw"), loglik.sum(axis=2))}),
         "log_likelihood": xr.Dataset({"y": (("chain", "draw", "observation"), loglik)}),
@@ -56,6 +61,22 @@ def loo(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
         result = arviz().loo(to_arviz(groups), pointwise=True)
     pointwise = result.elpd_i if hasattr(result, "elpd_i") else result.loo_i
     return pointwise.values.ravel(), result.pareto_k.values.ravel()
+
+
+def interpret_function(inputs: list[Any], outputs: list[Any], rng: Any = None) -> Any:
+    """A function that is called too few times to repay compiling. ``rng`` seeds its draws."""
+    from pymc.pytensorf import compile as compile_pymc
+    from pytensor.graph.op import HasInnerGraph
+
+    seed = None if rng is None else int(rng.integers(2**31))
+    build = partial(compile_pymc, inputs, outputs, seed, on_unused_input="ignore")
+    with warnings.catch_warnings(action="ignore"):
+        function = build(mode="FAST_COMPILE")
+        # A loop inside the graph, as in a time series, is too slow to interpret.
+        loops = any(
+            isinstance(node.op, HasInnerGraph) for node in function.maker.fgraph.apply_nodes
+        )
+        return build() if loops else function
 
 
 def compile_function(inputs: list[Any], outputs: list[Any]) -> Any:

@@ -159,7 +159,7 @@ def samplers(
     if not isinstance(models, Family):
         return models.samplers()
     if options.sampler == "nuts":
-        from bayesrank.bayes.nuts import tuned_samplers
+        from bayesrank.bayes.tuned import tuned_samplers
 
         return tuned_samplers(models, top, options.chains, cores)
     if options.sampler != "auto":

@@ -8,6 +8,7 @@ from scipy.spatial.distance import squareform
 import bayesrank as br
 from bayesrank.arrays import stream
 from bayesrank.bayes.evidence import Evidence
+from bayesrank.bayes.tempering import STRETCH, temper
 from bayesrank.bayes.trace import Trace
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.compat import group
@@ -342,3 +343,62 @@ def test_a_run_cut_short_is_an_interrupt_and_not_a_result(monkeypatch):
     )
     with pytest.raises(KeyboardInterrupt):
         Trace(sampler, 1.0, stream(0, ""), 100)
+
+
+def test_replicated_data_follow_the_posterior_whatever_happens_to_the_models_data(tmp_path):
+    with pm.Model(coords={"term": ["one", "u", "v"]}) as model:
+        x = pm.Data("x", X)
+        b = pm.Normal("b", 0, pm.Data("sd", 10.0), shape=x.shape[1], dims="term")
+        mu = pm.Deterministic("mu", x @ b)
+        y = pm.Normal("y", mu, pm.HalfNormal("sigma", 2), observed=Y)
+        pm.Deterministic("gap", y - mu)
+    result = compare({"only": model}, ["wbic"], draws=100)
+    pm.set_data({"x": 5 * X[:7]}, model)
+    result.save(tmp_path / "run.nc")
+    assert x.get_value().shape == (7, 3)
+    trace = br.load(tmp_path / "run.nc").idata()
+    draws = group(trace, "posterior")
+    fitted = draws["b"].values @ X.T
+    np.testing.assert_allclose(draws["gap"], Y - fitted)
+    assert (group(trace, "posterior_predictive")["y"] - fitted).std() == pytest.approx(1, abs=0.15)
+    np.testing.assert_allclose(
+        group(trace, "log_likelihood")["y"],
+        stats.norm.logpdf(Y, fitted, draws["sigma"].values[..., None]),
+    )
+
+
+def test_the_smallest_model_may_have_no_parameters():
+    with pm.Model() as fixed:
+        pm.Normal("y", 0, 1, observed=Y)
+    result = compare({"fixed": fixed, "empty": regression(0), "mean": regression(1)}, ["sbic"])
+    assert list(result.table["n_params"]) == [0, 0, 1]
+    assert result.rank == "mean"
+    assert result.diagnose()["loo"].loc["empty", "elpd_loo"] == pytest.approx(
+        stats.norm.logpdf(Y).sum()
+    )
+
+
+def test_a_dimension_is_not_read_from_one_summed_term():
+    with pm.Model() as model:
+        pm.Multinomial("y", 60, pm.Dirichlet("p", np.ones(4)), observed=[10, 20, 25, 5])
+    with pytest.raises(br.InputError, match="its 1 likelihood term"):
+        br.compare({"free": model}, criteria=["bic"], n=60)
+
+
+def test_the_evidence_counts_the_prior_where_the_likelihood_is_undefined():
+    with pm.Model() as model:
+        pm.Normal("y", 0, pm.math.sqrt(pm.Normal("v", 0.3, 1)), observed=X[:60, 1])
+    v = np.linspace(0.01, 8, 4000)
+    heights = stats.norm.logpdf(X[:60, 1:2], 0, np.sqrt(v)).sum(axis=0) + stats.norm.logpdf(v, 0.3)
+    expected = special.logsumexp(heights) + np.log(v[1] - v[0])
+    assert br.evidence(model, seed=0).value == pytest.approx(expected, abs=0.2)
+
+
+def test_a_prior_is_stretched_about_its_centre_and_not_its_initial_value():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", 1, 1, initval=5), 1, observed=Y)
+    wide = temper(model, stretch=True)
+    wide.inputs[STRETCH].set_value(3)
+    wide.beta.set_value(0)
+    logp = wide.compile_logp(mode="FAST_COMPILE")
+    assert logp({"mu": 1}) - logp({"mu": 4}) == pytest.approx(0.5)

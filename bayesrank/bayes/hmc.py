@@ -40,7 +40,7 @@ class Stein(NamedTuple):
     shifts: FloatArray
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return 2 * (int(self.groups.max()) + 1) + len(self.shifts)
 
 
@@ -70,7 +70,7 @@ class HamiltonianChains:
             self._rescale(*self._adapt(count))
         points, _ = self._adapt(_WINDOWS[-1])
         self._steins = [_stein(density, self._scale, visited) for visited in points]
-        self.n_controls = self._steins[0].count
+        self.n_controls = self._steins[0].size
 
     def _call(self, routine: Any, x: FloatArray, *args: Any) -> Any:
         function, data = self._density.function, self._density.data
@@ -78,7 +78,9 @@ class HamiltonianChains:
         return call_with(routine, function, (x, self._beta, data, x), *common, *args)
 
     def _adapt(self, count: int) -> tuple[FloatArray, FloatArray]:
-        """Tune the step and the trajectory length; return the points visited and their gradients."""
+        """Tune the step and the trajectory length; return the points visited and their
+        gradients.
+        """
         points, gradients = np.empty((2, len(self.points), count, self.points.shape[1]))
         steps, turns = [], []
         for chain, x in enumerate(self.points):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.bayes.data_groups import PerDraw, data_groups
 from bayesrank.bayes.hmc import HamiltonianChains
 from bayesrank.numerics.threads import checkpoint
 from bayesrank.protocol import Density, Draws, Posterior, Sweeps, Values
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 _BLOCK_WORK = 1e8
 _AFFORDABLE_WORK = 1e10
 _BURN_IN = 50
-#: The most numbers in a group that has an entry for each draw and observation.
-_LOGLIK_CELLS, _PREDICTIVE_CELLS, _MOST_CELLS = 10_000_000, 4_000_000, 50_000_000
 
 
 class PosteriorSampler:
@@ -45,43 +44,17 @@ class PosteriorSampler:
         if observed is None:
             return {}
         first = observed.isel(dict.fromkeys(observed.dims[1:], 0), drop=True)
-        groups = {
-            "observed_data": observed.to_dataset(),
-            "log_likelihood": _each_draw(
-                posterior, first, self.posterior.pointwise, _LOGLIK_CELLS, 100
-            ),
-            "posterior_predictive": _each_draw(
-                posterior,
-                observed,
-                lambda draw: self.posterior.replicate(draw, rng),
-                _PREDICTIVE_CELLS,
-                15,
-            ),
-        }
-        if omitted := [name for name, group in groups.items() if group is None]:
-            posterior.attrs["left_out_for_size"] = " ".join(omitted)
-        return {name: group for name, group in groups.items() if group is not None}
+        source, whole = self.posterior, observed.to_dataset()
+        return data_groups(
+            posterior,
+            whole,
+            log_likelihood=PerDraw(_real(first), lambda draw: [source.pointwise(draw)]),
+            posterior_predictive=PerDraw(_real(observed), lambda d: [source.replicate(d, rng)]),
+        )
 
 
-def _each_draw(
-    posterior: xr.Dataset,
-    template: xr.DataArray,
-    compute: Callable[[Values], FloatArray],
-    cells: int,
-    fewest: int,
-) -> xr.Dataset | None:
-    """``compute`` at as many evenly spaced draws as fit in ``cells``; None if too few do."""
-    chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
-    count = min(draws, max(cells // (chains * template.size), fewest))
-    if chains * count * template.size > _MOST_CELLS:
-        return None
-    chosen = posterior.isel(draw=np.arange(count) * draws // count)
-    arrays = {str(name): array.values for name, array in chosen.items()}
-    values = np.empty((chains, count, *template.shape))
-    for at in np.ndindex(chains, count):
-        values[at] = compute({name: array[at] for name, array in arrays.items()})
-    shaped = template.expand_dims(chain=chosen["chain"].values, draw=chosen["draw"].values)
-    return shaped.copy(deep=False, data=values).to_dataset()
+def _real(array: xr.DataArray) -> xr.Dataset:
+    return array.astype(np.float64, copy=False).to_dataset()
 
 
 class GibbsChains:

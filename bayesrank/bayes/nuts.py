@@ -6,7 +6,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,9 @@ import nutpie
 import pymc as pm
 import xarray as xr
 
-from bayesrank.bayes.kernels import PosteriorSampler
-from bayesrank.bayes.tempering import BETA, LOGLIK, Tempered, temper
+from bayesrank.bayes.tempering import BETA, LOGLIK, Tempered
 from bayesrank.compat import group
-from bayesrank.protocol import Draws, Family, Values
+from bayesrank.protocol import Draws
 
 _TUNE = 400
 FIRST_DRAWS = 1000
@@ -156,40 +155,3 @@ class Engine:
         return {
             name: xr.concat([group(trace, name) for trace in chains], "chain") for name in names
         }
-
-
-class TunedSampler(PosteriorSampler):
-    """A `Sampler` of a family's PyMC model at one rank."""
-
-    collapsed = 0
-    thinning = 1
-    first_draws = FIRST_DRAWS
-    affordable_draws = AFFORDABLE_DRAWS
-
-    def __init__(self, family: Family, rank: int, engine: Engine, padded: set[str], chains: int):
-        super().__init__(family.posterior(rank), family.n, chains)
-        self._rank, self._padded = rank, padded
-        self._start = partial(engine.start, {"rank": np.float64(rank)})
-
-    def start(self, beta: float, rng: np.random.Generator) -> Callable[[int, int], Draws]:
-        draw = self._start(beta, rng)
-
-        def trimmed(count: int, keep: int) -> Draws:
-            draws = draw(count, keep)
-            values: Values = {
-                name: array[..., : self._rank] if name in self._padded else array
-                for name, array in draws.values.items()
-            }
-            return draws._replace(values=values)
-
-        return trimmed
-
-
-def tuned_samplers(
-    family: Family, width: int, chains: int, cores: int
-) -> Callable[[int], TunedSampler]:
-    """Samplers for every rank up to ``width``, which share one compilation."""
-    model = family.model(width)
-    padded = {name for name, dims in model.named_vars_to_dims.items() if "component" in dims}
-    engine = Engine(temper(model, ["loglik"]), chains, cores)
-    return lambda rank: TunedSampler(family, rank, engine, padded, chains)

@@ -1,6 +1,7 @@
 """A view of a PyMC model whose likelihood is raised to a power that can change after compiling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,43 @@ class Tempered(pm.Model):
         prior = super().logp(self.prior_terms, jacobian)
         if self.stretched:
             prior = graph_replace(prior, self.stretched, strict=False)
-        # At β = 0 the prior must be whole, even where the likelihood is zero.
-        return prior + pt.switch(self.beta > 0, self.beta * super().logp(self.likelihood_terms), 0)
+        # At β = 0 the prior and its gradient must be whole, even where the likelihood is NaN.
+        warm, loglik = self.beta > 0, super().logp(self.likelihood_terms)
+        cut_off = {
+            value: _mapped(value, lambda x: pt.switch(warm, x, 0))
+            for value in self.continuous_value_vars
+        }
+        if cut_off:
+            loglik = graph_replace(loglik, cut_off, strict=False)
+        return prior + pt.switch(warm, self.beta * loglik, 0)
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A function of a value variable, in that variable's own type, which may have named dims."""
+    changed = change(getattr(value, "values", value))
+    return value.type.filter_variable(pt.cast(changed, value.dtype))
+
+
+def _towards(centre: Any, factor: Any, x: Any) -> Any:
+    return centre + (x - centre) / factor
+
+
+def observed_values(model: pm.Model) -> dict[str, Any]:
+    """The current data of each observed variable."""
+    return {
+        v.name: np.asarray(model.rvs_to_values[v].eval(mode="FAST_COMPILE"))
+        for v in model.observed_RVs
+    }
+
+
+def _centre(model: pm.Model) -> dict[str, Any]:
+    """The prior's centre in unconstrained space or, if it has none, the ``initval``."""
+    plain = view_of(model)
+    plain.rvs_to_initial_values = dict.fromkeys(model.free_RVs)
+    given = model.initial_point(0)
+    with np.errstate(all="ignore"):
+        own = plain.initial_point(0)
+    return {name: own[name] if np.isfinite(own[name]).all() else given[name] for name in given}
 
 
 def view_of(model: pm.Model, kind: type[pm.Model] = pm.Model) -> Any:
@@ -46,11 +82,13 @@ def temper(
     model: pm.Model,
     likelihood_potentials: Sequence[str] = (),
     *,
+    recorded: Collection[str] | None = None,
     swap_data: bool = False,
     stretch: bool = False,
 ) -> Tempered:
     """The tempered view, with the log-likelihood as one more deterministic.
 
+    Of the model's own it keeps those ``recorded``, and by default all.
     ``swap_data`` makes the observations replaceable, and records the unconstrained point.
     ``stretch`` adds a factor that widens the prior about its centre, in unconstrained space.
     """
@@ -64,17 +102,17 @@ def temper(
     view.stretched = {}
     if stretch:
         factor = view.inputs[STRETCH] = pytensor.shared(np.float64(1), name=STRETCH)
-        centre = model.initial_point(0)
-        for value in model.continuous_value_vars:
-            middle = centre[value.name]
-            view.stretched[value] = value.type.filter_variable(middle + (value - middle) / factor)
+        centre = _centre(model)
+        view.stretched = {
+            value: _mapped(value, partial(_towards, centre[value.name], factor))
+            for value in model.continuous_value_vars
+        }
     records = {}
     if swap_data:
         view.rvs_to_values = dict(model.rvs_to_values)
-        for index, variable in enumerate(model.observed_RVs):
-            data = np.asarray(model.rvs_to_values[variable].eval(mode="FAST_COMPILE"))
+        for index, (name, data) in enumerate(observed_values(model).items()):
             shared = pytensor.shared(data, name=data_name(index), shape=data.shape)
-            view.rvs_to_values[variable] = view.inputs[data_name(index)] = shared
+            view.rvs_to_values[model[name]] = view.inputs[data_name(index)] = shared
         records[POINT] = pt.concatenate(
             [pt.zeros(0), *(pt.cast(value, "float64").ravel() for value in model.value_vars)]
         )
@@ -82,7 +120,7 @@ def temper(
     # A deterministic is written in random variables, which samplers map back to their values.
     back = {model.rvs_to_values[v]: v for v in model.free_RVs if model.rvs_to_transforms[v] is None}
     view.deterministics = [
-        *model.deterministics,
+        *(v for v in model.deterministics if recorded is None or v.name in recorded),
         *(graph_replace(graph, back, strict=False).copy(name) for name, graph in records.items()),
     ]
     return view

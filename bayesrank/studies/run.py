@@ -9,7 +9,6 @@ from dataclasses import asdict
 from typing import Any
 
 from bayesrank.arrays import Seed, resolve_seed
-from bayesrank.comparison import library_versions
 from bayesrank.errors import InputError, whole
 from bayesrank.options import CRITERIA, Options
 from bayesrank.progress import progress_bar
@@ -18,6 +17,7 @@ from bayesrank.studies.checkpoint import Checkpoint
 from bayesrank.studies.execution import run_cells
 from bayesrank.studies.plan import Plan, as_simulator, expand
 from bayesrank.studies.results import Study, assemble
+from bayesrank.version import library_versions
 
 MAX_CELLS = 2_000_000
 

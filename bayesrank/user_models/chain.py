@@ -11,22 +11,21 @@ import numpy as np
 
 from bayesrank.arrays import stream
 from bayesrank.bayes.nuts import quiet_pymc
-from bayesrank.bayes.tempering import data_name
-from bayesrank.bayes.wbic import WBIC
-from bayesrank.compat import group
 from bayesrank.errors import InputError, listing, named
 from bayesrank.fit import Fit
 from bayesrank.frequentist.criteria import lower_triangle
 from bayesrank.numerics.threads import Workers
 from bayesrank.options import Options
 from bayesrank.protocol import Candidates
-from bayesrank.user_models.inspection import check_no_latents, likelihood_potentials, sample_size
+from bayesrank.user_models.coefficients import estimate, simulated_data
+from bayesrank.user_models.inspection import (
+    check_names,
+    check_no_latents,
+    likelihood_potentials,
+    sample_size,
+)
 from bayesrank.user_models.maximum import Maximum
 from bayesrank.user_models.sampler import ModelSampler
-from bayesrank.user_models.single import check_potential_names
-
-#: Data sets simulated from each model to estimate a learning coefficient.
-_SIMULATIONS = 4
 
 
 class ModelChain(Candidates):
@@ -63,28 +62,22 @@ class ModelChain(Candidates):
         self._labels = [
             label.item() if isinstance(label, np.generic) else label for label in models
         ]
-        if not all(isinstance(label, str | Real) for label in self._labels):
-            raise InputError("The models' labels must be text or numbers.")
+        if not all(
+            isinstance(label, str | Real) and type(label) is not bool for label in self._labels
+        ):
+            raise InputError("The models' labels must be text or numbers, not True or False.")
         self.ranks, self.first_ranks, self._seed = range(len(models)), len(models), seed
         self._workers = Workers()
         terms = [likelihood_potentials(model, potentials) for model in models.values()]
-        check_potential_names(list(models.values()), potentials)
+        identified = check_names(list(models.values()), potentials, identified)
         self.n = self._common_size(list(models.values()), terms, n, options)
-        identified = [identified] if isinstance(identified, str) else identified
-        if absent := set(identified).difference(*(model.named_vars for model in models.values())):
-            raise InputError(
-                f"`identified` names {named('variable', sorted(absent))}, which no model has."
-            )
         fitted = "bic" in options.criteria or "sbic" in options.criteria
         self._samplers = []
         for model, own in zip(models.values(), terms, strict=True):
             if check_latent and options.criteria != ("evidence",):
                 check_no_latents(model, own, self.n)
-            shared = [name for name in identified if name in model.named_vars]
             self._samplers.append(
-                ModelSampler(
-                    model, own, self.n, options.chains, workers.cores, shared, swap_data=fitted
-                )
+                ModelSampler(model, own, self.n, options.chains, workers.cores, identified, fitted)
             )
         self._check_same_data()
         count = len(models)
@@ -120,7 +113,9 @@ class ModelChain(Candidates):
 
     def _check_same_data(self) -> None:
         cells = {
-            label: np.sort(np.concatenate([np.ravel(data) for data in sampler.observed.values()]))
+            label: np.sort(
+                np.concatenate([np.ravel(data) for data in sampler.forward.observed.values()])
+            )
             for label, sampler in zip(self._labels, self._samplers, strict=True)
             if not sampler.potentials
         }
@@ -176,42 +171,21 @@ class ModelChain(Candidates):
                 f"{listing(self.labels([true_rank]))} has more parameters than "
                 f"{listing(self.labels([rank]))}. Reorder them."
             )
+        if true_rank not in self._simulated:
+            source, best = self._samplers[true_rank], self._maximum(true_rank).best_draw
+            rng = stream(self._seed, "simulation", true_rank)
+            self._simulated[true_rank] = simulated_data(source, best, rng)
         if (rank, true_rank) not in self._estimated:
+            rng = stream(self._seed, "coefficient", rank, true_rank)
             runs = self._workers.map(
-                lambda i: self._estimate(rank, true_rank, i),
-                range(_SIMULATIONS),
+                lambda data: estimate(self._samplers[rank], data, rng),
+                self._simulated[true_rank],
                 "Learning coefficient",
             )
             # In theory it lies between half the dimensions of the two models.
             bounds = self.n_params(true_rank) / 2, self.n_params(rank) / 2
             self._estimated[rank, true_rank] = float(np.clip(np.mean(runs), *bounds))
         return self._estimated[rank, true_rank], order
-
-    def _estimate(self, rank: int, true_rank: int, index: int) -> float:
-        source, sampler = self._samplers[true_rank], copy.copy(self._samplers[rank])
-        shapes = [
-            {name: data.shape for name, data in s.observed.items()} for s in (source, sampler)
-        ]
-        if source.potentials or sampler.potentials or shapes[0] != shapes[1]:
-            raise InputError(
-                "To estimate learning coefficients, data are drawn from each model for the larger "
-                "ones. That needs the same observed variables in all, and no likelihood Potential. "
-                "Pass `learning_coefficients` instead."
-            )
-        rng = stream(self._seed, "coefficient", rank, true_rank, index)
-        if true_rank not in self._simulated:
-            trace = self._maximum(true_rank).trace
-            chain, draw = np.unravel_index(
-                trace.draws.values["loglik"].argmax(), trace.draws.values["loglik"].shape
-            )
-            best = trace.groups(rng)["posterior"].isel(chain=[chain], draw=[draw] * _SIMULATIONS)
-            predicted = source.predictive(best.assign_coords(draw=range(_SIMULATIONS)), rng)
-            self._simulated[true_rank] = group(predicted, "posterior_predictive")
-        sampler.data = {
-            data_name(i): self._simulated[true_rank][name].values[0, index].astype(data.dtype)
-            for i, (name, data) in enumerate(sampler.observed.items())
-        }
-        return WBIC(sampler, rng, None).diagnostics["learning_coefficient"]
 
     def fit(self, rank: int) -> Fit:
         """Only the height and the dimension: the parameters themselves are in the posterior."""
@@ -260,5 +234,6 @@ class ModelChain(Candidates):
             "likelihood_potentials": sorted(
                 {name for s in self._samplers for name in s.potentials}
             ),
+            "learning_coefficients_given": self._given is not None,
             "learning_coefficients": table if self._given is None else self._given.tolist(),
         }

@@ -1,6 +1,6 @@
 """Reading a user's model, and refusing one whose tempered likelihood would be the wrong thing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from pymc.distributions.distribution import PartialObservedRV
 from pymc.pytensorf import rvs_in_graph
 from pytensor.graph.traversal import ancestors
 
+from bayesrank.bayes.tempering import observed_values
 from bayesrank.errors import InputError, named, one_of, whole
 
 
@@ -49,6 +50,25 @@ def likelihood_potentials(model: Any, roles: Mapping[str, str] | None) -> list[s
                 "a time, or use br.PPCA or br.FactorAnalysis, which do."
             )
     return names
+
+
+def check_names(
+    models: Sequence[pm.Model], potentials: Mapping[str, str] | None, identified: Sequence[str] = ()
+) -> list[str]:
+    """Refuse a Potential or a variable that no model has. Returns ``identified`` as a list."""
+    known = {potential.name for model in models for potential in model.potentials}
+    if unknown := [name for name in potentials or () if name not in known]:
+        raise InputError(f"There is no {named('Potential', unknown)} to give a role to.")
+    names = [identified] if isinstance(identified, str) else list(identified)
+    known = {variable.name for model in models for variable in model.unobserved_RVs}
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"`identified` names {named('variable', unknown)}, which no model has.")
+    return names
+
+
+def is_elementwise(model: pm.Model) -> bool:
+    """Whether each observed number has a likelihood term of its own."""
+    return not any(map(_support_ndim, model.observed_RVs))
 
 
 def _support_ndim(variable: Any) -> int:
@@ -94,14 +114,6 @@ def _check_proper(model: pm.Model, priors: list[Any]) -> None:
             f"The prior of {named('variable', improper)} is improper (flat), so the marginal "
             "likelihood, which WBIC estimates, is not defined. Give it a proper prior."
         )
-
-
-def observed_values(model: pm.Model) -> dict[str, Any]:
-    """The current data of each observed variable."""
-    return {
-        v.name: np.asarray(model.rvs_to_values[v].eval(mode="FAST_COMPILE"))
-        for v in model.observed_RVs
-    }
 
 
 def _whole_name(model: pm.Model, variable: Any) -> str:
@@ -164,7 +176,7 @@ def check_no_latents(model: pm.Model, potentials: list[str], n: int) -> None:
 
     def per_observation(shape: tuple[int, ...]) -> bool:
         """An axis as long as the data, one shorter as innovations are, or a flattened table."""
-        long = n >= 20 and (n - 1 in shape or (len(shape) == 1 and shape[0] % n == 0))
+        long = n >= 20 and (n - 1 in shape or (len(shape) == 1 and shape[0] % n == 0 < shape[0]))
         return long or bool(counts & set(shape))
 
     latent = [

@@ -12,11 +12,13 @@ from pymc.pytensorf import join_nonshared_inputs
 from scipy.optimize import minimize
 
 from bayesrank.arrays import FloatArray
+from bayesrank.bayes.nuts import key_of
 from bayesrank.bayes.tempering import POINT
 from bayesrank.bayes.trace import Trace
 from bayesrank.compat import compile_function
-from bayesrank.errors import InputError
+from bayesrank.errors import InputError, counted
 from bayesrank.frequentist.regularity import jacobian_rank
+from bayesrank.user_models.inspection import is_elementwise
 from bayesrank.user_models.sampler import ModelSampler
 
 _STARTS = 3
@@ -35,8 +37,10 @@ class Maximum:
         terms = model.logp(sampler.engine.view.likelihood_terms, jacobian=False, sum=False)
         self._terms: Any = pt.concatenate([term.ravel() for term in terms])
         values = self.trace.draws.values
-        self.loglik = float(values["loglik"].max())
-        if not model.free_RVs:
+        at = np.unravel_index(values["loglik"].argmax(), values["loglik"].shape)
+        self.loglik = float(values["loglik"][at])
+        self.best_draw = {v.name: values[key_of(v.name)][at] for v in model.free_RVs}
+        if not values[POINT].size:
             return
         (flat,), x = join_nonshared_inputs(model.initial_point(0), [self._terms], model.value_vars)
         slope = pytensor.grad(flat.sum(), x, disconnected_inputs="ignore")
@@ -61,19 +65,20 @@ class Maximum:
 
     @cached_property
     def dimension(self) -> int:
-        """The rank of the observations' scores, which leaves out directions that are not
-        identified.
-        """
-        if not self._sampler.model.free_RVs:
+        """The rank of the observations' scores, so unidentified directions do not count."""
+        sampler, points = self._sampler, self.trace.draws.values[POINT][:, -1]
+        if not points.size:
             return 0
-        points = self.trace.draws.values[POINT][:, -1]
         count = len(self._evaluate(points[0])[0])
-        if count < points.shape[1] and self._sampler.potentials:
-            raise InputError(
-                "The model's dimension cannot be read from a Potential that is already summed. "
-                "Give the Potential one term for each observation, or pass `learning_coefficients`."
-            )
         rows = np.random.default_rng(0).permutation(count)[: max(_MOST_TERMS, 5 * points.shape[1])]
-        return max(
+        rank = max(
             jacobian_rank(lambda x: self._evaluate(x)[0][rows], point) for point in points[:2]
         )
+        summed = sampler.potentials or not is_elementwise(sampler.model)
+        if summed and rank == count < points.shape[1]:
+            raise InputError(
+                f"The model's dimension cannot be read from its {counted(count, 'likelihood term')}"
+                ": a time series, a table of counts or a summed Potential holds many observations "
+                "in one. Write a term for each observation, or pass `learning_coefficients`."
+            )
+        return rank

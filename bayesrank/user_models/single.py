@@ -13,14 +13,18 @@ from bayesrank.arrays import Seed, resolve_seed, stream
 from bayesrank.bayes.evidence import Evidence
 from bayesrank.bayes.trace import refine
 from bayesrank.bayes.wbic import WBIC
-from bayesrank.comparison import library_versions
-from bayesrank.errors import InputError, named
 from bayesrank.notes import ladder_notes, sampling_notes, target_notes
-from bayesrank.numerics.threads import Workers, count_cores
+from bayesrank.numerics.threads import Workers, count_cores, serial_blas
 from bayesrank.options import Options
 from bayesrank.progress import progress_bar
-from bayesrank.user_models.inspection import check_no_latents, likelihood_potentials, sample_size
+from bayesrank.user_models.inspection import (
+    check_names,
+    check_no_latents,
+    likelihood_potentials,
+    sample_size,
+)
 from bayesrank.user_models.sampler import ModelSampler
+from bayesrank.version import library_versions
 
 _EVIDENCE_MCSE = 0.03
 
@@ -100,12 +104,13 @@ def wbic(
         Refuse a model that seems to have a latent variable for each observation.
     """
     seed, options = resolve_seed(seed), Options(("wbic",), mcse=mcse, draws=draws, chains=chains)
-    terms = _terms(model, potentials)
+    terms = likelihood_potentials(model, potentials)
+    identified = check_names([model], potentials, identified)
     n = sample_size(model, terms, n)
     if check_latent:
         check_no_latents(model, terms, n)
     sampler = ModelSampler(model, terms, n, options.chains, count_cores(cores), identified)
-    with progress_bar("WBIC", 1, progress):
+    with progress_bar("WBIC", 1, progress), serial_blas:
         run = WBIC(sampler, stream(seed, "wbic"), options.draws)
     if options.mcse is not None:
         refine([run], options.mcse, False, Workers(1, progress))
@@ -138,8 +143,10 @@ def evidence(
         resolve_seed(seed),
         Options(("evidence",), mcse=mcse, draws=draws, chains=chains),
     )
-    sampler = ModelSampler(model, _terms(model, potentials), 0, options.chains, count_cores(cores))
-    with progress_bar("Evidence", 1, progress):
+    terms = likelihood_potentials(model, potentials)
+    check_names([model], potentials)
+    sampler = ModelSampler(model, terms, 0, options.chains, count_cores(cores))
+    with progress_bar("Evidence", 1, progress), serial_blas:
         run = Evidence(sampler, stream(seed, "evidence"), options.draws)
     if options.target is not None:
         refine([run], options.mcse or _EVIDENCE_MCSE, options.mcse is None, Workers(1, progress))
@@ -150,19 +157,6 @@ def evidence(
     return EvidenceResult(
         run.value, run.mcse, run.curve, run.diagnostics, notes, _settings(options, seed)
     )
-
-
-def _terms(model: Any, potentials: Mapping[str, str] | None) -> list[str]:
-    terms = likelihood_potentials(model, potentials)
-    check_potential_names([model], potentials)
-    return terms
-
-
-def check_potential_names(models: Sequence[Any], potentials: Mapping[str, str] | None) -> None:
-    """Refuse a role for a Potential that no model has."""
-    known = {potential.name for model in models for potential in model.potentials}
-    if unknown := [name for name in potentials or () if name not in known]:
-        raise InputError(f"There is no {named('Potential', unknown)} to give a role to.")
 
 
 def _settings(options: Options, seed: int) -> dict[str, Any]:
