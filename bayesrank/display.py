@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesrank.labels import shown
+
 if TYPE_CHECKING:
     from bayesrank.result import Result
 
@@ -26,6 +28,12 @@ _COUNTS = {
 }
 _NATS = {"loglik", "bic", "sbic", "wbic", "evidence", "lr_next", "lr_saturated", "chi2_saturated"}
 _TESTS = ["lr_next", "p_next", "p_next_chi2", "lr_saturated", "df_saturated", "p_saturated"]
+_CHECKS = {
+    "posterior": "Convergence of the ordinary posteriors",
+    "loo": "Leave-one-out cross-validation",
+    "predictive": "Posterior predictive checks: the statistics that fit worst",
+    "prior_sensitivity": "The criteria with the prior's scale divided and multiplied by 3",
+}
 SCALE = (
     "Criteria estimate the log marginal likelihood: higher is better. "
     "Watanabe's WBIC is −1 times ours, and the usual BIC −2 times."
@@ -56,7 +64,7 @@ def headline(result: Result) -> str:
     rule = result.RULES[result.rule]
     if result.rule == "lrt":
         rule = f"the calibrated sequential test at α = {result.settings['options']['alpha']:g}"
-    return f"Recommended {result.noun}: {result.rank}, by {rule}"
+    return f"Recommended {result.noun}: {result.rank}{' or more' * result.all_rejected}, by {rule}"
 
 
 def choices(result: Result) -> str:
@@ -88,6 +96,30 @@ def blocks(result: Result) -> list[tuple[pd.DataFrame, str]]:
     return [(criteria, caption), (text[tests], TEST_KEY)]
 
 
+def check_tables(result: Result) -> dict[str, pd.DataFrame]:
+    """What `Result.diagnose` found, as tables of text by title."""
+    return {
+        _CHECKS[name]: formatted(
+            table.loc[table["z"].abs().nlargest(8).index] if name == "predictive" else table
+        )
+        for name, table in result.checks.items()
+    }
+
+
+def fit_tables(result: Result, most: int | None = None) -> dict[str, pd.DataFrame]:
+    """The recommended fit as tables of text by title, with at most ``most`` rows and columns."""
+    tables = {}
+    for name, table in (result.fit().tables() if "loglik" in result.table else {}).items():
+        part, title = table.iloc[:most, :most], name.capitalize()
+        if part.shape != table.shape:
+            title += (
+                f" (the first {len(part)} × {part.shape[1]} of {len(table):,} × {table.shape[1]:,})"
+            )
+        usual = 0.05 < table.abs().max(axis=None) < 1e4
+        tables[title] = part.map(("{:.3f}" if usual else "{:.4g}").format).rename(index=shown)
+    return tables
+
+
 def formatted(frame: pd.DataFrame) -> pd.DataFrame:
     """A table of numbers as a table of text."""
     cells = {name: [cell(str(name), value) for value in frame[name]] for name in frame}
@@ -113,8 +145,8 @@ def html_table(table: pd.DataFrame, corner: str) -> str:
     """A table of text, with the starred cells in bold."""
 
     def data(text: str) -> str:
-        shown = f"<strong>{escape(text[:-1])}</strong>" if text.endswith("*") else escape(text)
-        return f'<td style="text-align:right;white-space:nowrap">{shown}</td>'
+        inner = f"<strong>{escape(text[:-1])}</strong>" if text.endswith("*") else escape(text)
+        return f'<td style="text-align:right;white-space:nowrap">{inner}</td>'
 
     head = "".join(f"<th>{escape(str(name))}</th>" for name in (corner, *table.columns))
     rows = (
@@ -125,7 +157,7 @@ def html_table(table: pd.DataFrame, corner: str) -> str:
 
 
 def as_html(result: Result) -> str:
-    """The notebook view. Its classes keep MathJax from reading a label's dollar signs."""
+    """The notebook view."""
     parts = [
         f"<p>{escape(result.settings['title'])}<br><strong>{escape(headline(result))}</strong>"
         f"<br>{escape(choices(result))} (bold below)</p>"
@@ -135,4 +167,9 @@ def as_html(result: Result) -> str:
     if result.notes:
         items = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
         parts.append(f"<p><strong>Notes</strong></p><ul>{items}</ul>")
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return without_maths("".join(parts))
+
+
+def without_maths(html: str) -> str:
+    """Keep a notebook's MathJax from reading a label's dollar signs."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -54,6 +54,9 @@ class Fit:
         """Every array, without labels."""
         return {name: self.values(name) for name in self.arrays}
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.arrays)
+
     def __getitem__(self, name: str) -> Any:
         if name not in self.arrays:
             raise AttributeError(f"This fit has no `{name}`. It has {', '.join(self.arrays)}.")
@@ -69,6 +72,10 @@ class Fit:
         if len(dims) == 1:
             return pd.Series(values, axes[0], name=name, copy=True)
         return pd.DataFrame(values, *axes, copy=True)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What a reader wants to see of the fit, by title."""
+        return {}
 
     def plots(self) -> dict[str, Callable[[Figure, Any, xr.Dataset | None], None]]:
         """The family's own plots by name. Each takes a figure, the fit and its draws, if any."""

@@ -18,7 +18,9 @@ _ID_NAME = re.compile(
     r".*[a-z]I[Dd]"
 )
 _ID_NAME_IF_DISTINCT = re.compile(
-    r"(?i:unnamed: \d+|#|index|pid|(row|case|sample|obs|record)[ ._]?(id|names?|no\.?|num(ber)?)?)"
+    r"(?i:unnamed: \d+|#|index|pid|no\.?|nr\.?|"
+    r"(row|case|sample|obs|record|subj?|ppt?|person|patient|student)"
+    r"[ ._]?(id|names?|no\.?|num(ber)?)?)"
 )
 
 
@@ -30,10 +32,12 @@ class Table(NamedTuple):
     rows: Any
     columns: Any
     labelled: bool  #: whether the labels are the user's, rather than positions
+    indexed: bool = True  #: False if only the columns are labelled, as in a dict of arrays
 
 
 def as_table(name: str, data: Any) -> Table:
     """Read one argument. A vector is one column."""
+    given = data
     if type(data) is not np.ndarray:
         data = _unwrap(name, data)
     if data.ndim not in (1, 2):
@@ -51,7 +55,7 @@ def as_table(name: str, data: Any) -> Table:
         if data.columns.has_duplicates:
             twice = data.columns[data.columns.duplicated()].unique()
             raise InputError(f"{name} has {named('column', twice)} more than once. Rename or drop.")
-        return Table(name, _numbers(name, data), data.index, data.columns, True)
+        return Table(name, _numbers(name, data), data.index, data.columns, True, _has_index(given))
     matrix = data.reshape(len(data), -1)
     if matrix.dtype.kind not in "fiub":
         matrix = _numbers(name, pd.DataFrame(matrix))
@@ -59,9 +63,22 @@ def as_table(name: str, data: Any) -> Table:
     return Table(name, values, range(len(values)), range(values.shape[1]), False)
 
 
-def _unwrap(name: str, data: Any) -> Any:
+def _has_index(data: Any) -> bool:
+    if isinstance(data, dict):
+        return any(map(_has_index, data.values()))
+    if hasattr(data, "dims") and hasattr(data, "indexes"):
+        return next(iter(data.dims)) in data.indexes
+    return isinstance(data, pd.DataFrame | pd.Series)
+
+
+def refuse_file_name(name: str, data: Any) -> None:
+    """The library takes data, and the command takes files."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"{name} is a file name. Read the file first, with pandas.read_csv.")
+
+
+def _unwrap(name: str, data: Any) -> Any:
+    refuse_file_name(name, data)
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data.astype(np.float64), np.nan)
     if hasattr(data, "toarray"):
@@ -116,7 +133,7 @@ def aligned(first: Table, second: Table) -> Table:
             + " One of them may be transposed."
             * flipped
         )
-    if not (first.labelled and second.labelled) or first.rows.equals(second.rows):
+    if not all(t.labelled and t.indexed for t in (first, second)) or first.rows.equals(second.rows):
         return second
     if first.rows.has_duplicates or second.rows.has_duplicates:
         problem = "repeat some labels, so rows cannot be matched"
@@ -136,7 +153,7 @@ def with_columns(name: str, data: Any, columns: Any) -> Table:
     wanted = [shown(label) for label in columns]
     if isinstance(data, pd.Series) and len(wanted) > 1:
         data = data.to_frame().T
-    data = _unwrap(name, data)
+    data, indexed = _unwrap(name, data), _has_index(data)
     positional = wanted == [str(j) for j in range(len(wanted))]
     if isinstance(data, pd.DataFrame):
         present = {shown(label): label for label in data.columns}
@@ -150,7 +167,7 @@ def with_columns(name: str, data: Any, columns: Any) -> Table:
     table = as_table(name, data)
     if table.values.shape[1] != len(wanted):
         raise InputError(f"{name} has {table.values.shape[1]} columns; the fit has {len(wanted)}.")
-    return table
+    return table._replace(indexed=indexed)
 
 
 def check_cells(
@@ -196,7 +213,7 @@ def check_cells(
         )
     ids = [] if trend else row_counters(table)
     if table.labelled:
-        ids += [label for label, v in zip(table.columns, values.T, strict=True) if is_id(label, v)]
+        ids += [label for j, label in enumerate(table.columns) if is_id(label, values[:, j])]
     if ids:
         raise InputError(
             f"{name} column {listing(ids[:1])} looks like a row number or an ID, not a "

@@ -39,7 +39,10 @@ def distinct(labels: Any) -> Any:
 
 def folded(label: str) -> str:
     """A label without its letter case, spaces and punctuation, unless those are all that it has."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", label).casefold()) or label
+    plain = unicodedata.normalize("NFKC", label).casefold()
+    # Between two digits a separator tells P1_11 from P11_1.
+    pieces = re.split(r"(?<=\d)[\W_]+(?=\d)", plain)
+    return ".".join(re.sub(r"[\W_]", "", piece) for piece in pieces) or label
 
 
 def as_text(label: object) -> str:

@@ -55,38 +55,48 @@ def methods_paragraph(result: Result) -> tuple[str, list[str]]:
     if "lrt" in options["criteria"]:
         sentences.append(
             "The likelihood-ratio statistic of one rank against the next need not be χ² (Takane), "
-            f"so each was referred to {_calibration(result)}. We took the "
-            f"first rank that was not rejected at α = {options['alpha']:g}."
+            f"so each was referred to {_calibration(result)}. A statistic beyond every simulated "
+            "one got its p-value from an exponential tail. "
+            + (
+                "Every rank tried was"
+                if result.all_rejected
+                else "We took the first rank that was not"
+            )
+            + f" rejected at α = {options['alpha']:g}."
         )
     if named := [text for name, text in _CRITERIA.items() if name in options["criteria"]]:
         sentences.append(f"We computed {'; '.join(named)}.")
-    sentences += [family.coefficients_source] if family and "sbic" in result.table else []
+    if "sbic" in result.table:
+        given = settings["model"].get("learning_coefficients_given")
+        if family:
+            sentences.append(family.coefficients_source)
+        elif given is not None:
+            how = "supplied" if given else "estimated by sampling"
+            sentences.append(f"The learning coefficients were {how}.")
     if "wbic" in result.table or "evidence" in result.table:
-        prior = settings["model"].get("prior", {})
-        described = ", ".join(
-            f"{name} = {value:g}" for name, value in prior.items() if value is not None
-        )
+        prior = f" and {family.describe_prior(settings['model'])}" if family else ""
         name = "wbic" if "wbic" in result.table else "evidence"
         error = result.table.loc[result.best[name], f"{name}_mcse"]
         sentences.append(
-            f"Sampling used {options['chains']} chains"
-            + f" and an empirical Bayes prior, scaled to the data, with {described}"
-            * bool(described)
-            + (
-                f"; the Monte Carlo error of the leading {noun}'s {result.RULES[name]} was "
-                f"{error:.2g}."
-            )
+            f"Sampling used {options['chains']} chains{prior}; the Monte Carlo error of the "
+            f"leading {noun}'s {result.RULES[name]} was {error:.2g}."
         )
     sentences.append(
-        f"The selected {noun} was {result.rank} ({result.RULES[result.rule]}). The random seed "
-        f"was {settings['seed']}."
+        f"The selected {noun} was {result.rank}{' or more' * result.all_rejected} "
+        f"({result.RULES[result.rule]}). The random seed was {settings['seed']}."
     )
     text = " ".join(sentences)
     cited = [source for key, source in _SOURCES.items() if key in text]
     own = [
-        entry for entry in (family.references if family else ()) if entry.partition(",")[0] in text
+        entry
+        for entry in (family.references if family else ())
+        if entry.partition(",")[0] in text and _year(entry) in text
     ]
     return text, sorted([*cited, *own])
+
+
+def _year(reference: str) -> str:
+    return reference.partition("(")[2][:4]
 
 
 def _calibration(result: Result) -> str:
@@ -96,6 +106,6 @@ def _calibration(result: Result) -> str:
     most = result.details["null_draws"].max()
     name = "a permutation law" if kind == "permutation" else "a parametric bootstrap"
     return (
-        f"{name} with early stopping (Besag and Clifford 1991; at most "
+        f"{name} with early stopping (Besag and Clifford 1991; the longest run had "
         f"{0 if most != most else most:.0f} samples)"
     )

@@ -88,7 +88,7 @@ def _tests(result: Result) -> Iterator[str]:
             f"against the next rejects (p = {later.min():.1g}). Several dimensions of similar size "
             "can hide each other, so the rank may be higher."
         )
-    if "lrt_saturated" in result.best and table["p_saturated"].iloc[-1] <= alpha:
+    if "lrt_saturated" in result.best and (table["p_saturated"] <= alpha).all():
         yield (
             "The saturated test rejects every rank tried, so no rank here describes the data "
             "exactly. Judge the larger ranks by how much they explain as well."

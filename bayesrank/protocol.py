@@ -295,6 +295,13 @@ class Family(Candidates):
     def from_dataset(cls, data: xr.Dataset, settings: dict[str, Any]) -> Self:
         """The inverse of `to_dataset`."""
 
+    @classmethod
+    def describe_prior(cls, settings: dict[str, Any]) -> str:
+        """The prior in `settings`, as a phrase for a methods section."""
+        prior = settings.get("prior", {}).items()
+        values = ", ".join(f"{name} = {value:g}" for name, value in prior if value is not None)
+        return f"an empirical Bayes prior, scaled to the data, with {values or 'no settings'}"
+
     def can_test(self, rank: int) -> bool:
         """Whether the fit of ``rank`` is a null model to test from. If not, `notes` says why."""
         return True

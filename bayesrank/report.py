@@ -14,6 +14,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from bayesrank import display
+from bayesrank.errors import counted
 from bayesrank.files import replacing, writable
 from bayesrank.methods import methods_paragraph
 from bayesrank.plots.results import available
@@ -21,12 +22,7 @@ from bayesrank.plots.results import available
 if TYPE_CHECKING:
     from bayesrank.result import Result
 
-_CHECKS = {
-    "posterior": "Convergence of the ordinary posteriors",
-    "loo": "Leave-one-out cross-validation",
-    "predictive": "Posterior predictive checks: the statistics that fit worst",
-    "prior_sensitivity": "The criteria with the prior's scale divided and multiplied by 3",
-}
+_FIT_ROWS = 120
 
 
 def write_report(result: Result, path: str | os.PathLike[str]) -> None:
@@ -48,9 +44,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
         if len(sampling.columns)
         else {}
     )
-    for name, table in result.checks.items():
-        shown = table.loc[table["z"].abs().nlargest(8).index] if name == "predictive" else table
-        checks[_CHECKS[name]] = display.formatted(shown)
+    checks |= display.check_tables(result)
     page = template.render(
         title=result.settings["title"],
         headline=display.headline(result),
@@ -59,6 +53,10 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
         tables=[
             (display.html_table(table, noun), caption) for table, caption in display.blocks(result)
         ],
+        fit={
+            title: display.html_table(table, "")
+            for title, table in display.fit_tables(result, _FIT_ROWS).items()
+        },
         plots={
             name.replace("_", " "): _image(plot) for name, plot in available(result, None).items()
         },
@@ -93,16 +91,20 @@ def _image(plot: Any) -> dict[str, Any]:
 def _verdict(result: Result, noun: str) -> str:
     """The recommendation in plain words."""
     rank = result.rank
+    p = result.table.loc[rank, "p_next"] if result.rule == "lrt" else 0
+    stopped = p > result.settings["options"]["alpha"]
     if noun == "model":
         text = f"The data favour model {rank}."
-    elif rank == 0:
+    elif result.all_rejected:
+        text = (
+            f"The data need more than {counted(rank, 'dimension')}: every rank tried was rejected."
+        )
+    elif rank == 0 and len(result.table) > 1:
         text = "The data show no dimension that stands out from the noise."
     else:
-        text = f"The data support {rank} dimension{'s' * (rank != 1)}."
-    if (
-        result.rule == "lrt"
-        and (p := result.table.loc[rank, "p_next"]) > result.settings["options"]["alpha"]
-    ):
+        untested = rank == result.table.index[-1] and not stopped
+        text = f"The data support {counted(rank, 'dimension')}{' or more' if untested else ''}."
+    if stopped:
         text += (
             f" Adding another gains no more than chance would (p = {p:.2g}), though a weaker one "
             "may go undetected."
@@ -110,7 +112,9 @@ def _verdict(result: Result, noun: str) -> str:
     others = {
         result.RULES[name]: choice for name, choice in result.best.items() if name != result.rule
     }
-    if agree := [name for name, choice in others.items() if choice == rank]:
+    if agree := [
+        name for name, choice in others.items() if choice == rank and not result.all_rejected
+    ]:
         text += f" In agreement: {', '.join(agree)}."
     if differ := [f"{name} ({choice})" for name, choice in others.items() if choice != rank]:
         text += f" Choosing otherwise: {', '.join(differ)}."

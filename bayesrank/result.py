@@ -61,6 +61,12 @@ class Result:
         return self.best[self.rule]
 
     @property
+    def all_rejected(self) -> bool:
+        """Whether the test rejects even the largest rank tried, so that `rank` is too low."""
+        alpha = self.settings["options"]["alpha"]
+        return self.rule == "lrt" and bool(self.table.loc[self.rank, "p_next"] <= alpha)
+
+    @property
     def noun(self) -> str:
         """What a row of the table is called: a rank or a model."""
         return str(self.settings["noun"])

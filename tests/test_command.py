@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import bayesrank as br
 from bayesrank.command import main
-from tests.helpers import compare
+from tests.helpers import compare, has_note
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -86,6 +86,9 @@ FORMS = {
     "dates": TABLE.assign(day=20200101 + 3 * np.arange(40), ResponseId=np.arange(40) // 2).to_csv(
         index=False
     ),
+    "symbols": TABLE.assign(
+        x_1=TABLE["x_1"].map("${:,.2f}".format), y_a=TABLE["y_a"].map("{} %".format)
+    ).to_csv(index=False),
     "no header": TABLE.to_csv(index=False, header=False),
 }
 
@@ -197,6 +200,10 @@ def test_a_saved_result_is_shown_as_it_was_printed(run, tmp_path):
         ("ppca in.csv", CLEAN.replace("x_2", "x_1"), "'x_1' twice"),
         ("ppca in.csv", CLEAN + "1,2,3,4,5,6\n", "Line 42"),
         ("ppca in.csv", "a;b\n1.234;5\n2.500;700\n12;8\n", "--decimal"),
+        ("ppca in.csv", CLEAN.replace(str(TABLE.iloc[4, 1]), "12%"), "'12%' in row 6"),
+        ("fa in.csv", TABLE.gt(0).replace({True: "yes", False: "no"}).to_csv(), "as numbers"),
+        ("fa in.csv", "A,,B,,C,\n1,2,1,2,1,2\n" + "3,1,4,1,5,2\n" * 9, "merged cells"),
+        ("ppca in.csv --report out.pdf", CLEAN, ".html"),
         ("ppca in.csv --ranks many", CLEAN, "--ranks"),
         ("ppca in.csv --alpha 2", CLEAN, "--alpha"),
         ("ppca in.csv --report in.csv", CLEAN, "would overwrite"),
@@ -233,3 +240,97 @@ def test_help_imports_no_numerical_library():
             [sys.executable, "-c", code], capture_output=True, text=True, check=True
         ).stdout
     )
+
+
+SURVEY = pd.DataFrame(
+    np.digitize(br.FactorAnalysis.simulated(120, 6, [0.8], seed=0).sample.data, [-1, -0.3, 0.3, 1])
+    + 1
+).add_prefix("q")
+GAPS = np.random.default_rng(1).random(SURVEY.shape) < 0.02
+
+
+@pytest.mark.parametrize("code", [9, -1, -99, 999])
+def test_a_code_for_missing_answers_is_never_analysed_in_silence(run, code):
+    status, _, err = run("fa in.csv", SURVEY.mask(GAPS, code).to_csv(index=False))
+    assert status == 2
+    assert f"{GAPS.sum()} cells" in err
+    assert f"--missing={code}." in err
+    assert logliks(run, f"fa in.csv --missing={code}") == expected(
+        br.FactorAnalysis(SURVEY.mask(GAPS))
+    )
+    coded = br.FactorAnalysis(SURVEY.mask(GAPS, code))
+    assert logliks(run, "fa in.csv --missing none") == expected(coded)
+    assert has_note(compare(coded, ["bic"]), f"have {code}, far from")
+
+
+def test_a_word_for_missing_answers_can_be_named(run):
+    content = SURVEY.astype(object).mask(GAPS, "Unsure").to_csv(index=False)
+    assert logliks(run, "fa in.csv --missing unsure", content) == expected(
+        br.FactorAnalysis(SURVEY.mask(GAPS))
+    )
+
+
+def test_a_code_among_ratings_spares_an_object_with_that_number(run):
+    pairs = PAIRS.replace({"Zug": 99}).assign(distance=PAIRS["distance"].mask(PAIRS.index == 3))
+    assert logliks(
+        run, "mds in.csv --missing 99", pairs.fillna(99).to_csv(index=False)
+    ) == expected(br.MDS.from_pairs(pairs))
+
+
+def test_what_is_not_an_item_is_left_out_or_named(run):
+    export = SURVEY.assign(finished=1, email=np.nan, seconds=RNG.integers(90, 900, 120))
+    notes = json.loads(run("fa in.csv --criteria bic --json", export.to_csv(index=False))[1])[
+        "notes"
+    ]
+    assert "empty or constant: columns 'finished' and 'email'" in notes[0]
+    assert "from 1 to 5, unlike column 'seconds'" in notes[1]
+    assert logliks(run, "fa in.csv --columns Q0:Q5") == expected(br.FactorAnalysis(SURVEY))
+
+
+CORRELATIONS = SURVEY.corr().round(2)
+
+
+def printed(diagonal, width=6):
+    rows = [["Variable", "M", "SD", *map(str, range(1, width + 1))]]
+    for i, row in enumerate(CORRELATIONS.values):
+        cells = [f"{r:.2f}**"[1:] for r in row[:i]] + [diagonal] + [""] * 6
+        rows.append([f"{i + 1}. Item {'abcdef'[i]}", "3.1", f"1.{i}", *cells[:width]])
+    return "\n".join(map(",".join, rows))
+
+
+PAPERS = {
+    "ones": printed("1"),
+    "dashes": printed("—"),
+    "reliabilities": printed("(.83)"),
+    "no last column": printed("-", 5),
+    "means below": pd.concat([CORRELATIONS, SURVEY.agg(["mean", "std"])]).to_csv(),
+    "bare triangle": "\n".join(
+        " ".join(map(str, row[: i + 1])) for i, row in enumerate(CORRELATIONS.values)
+    ),
+}
+
+
+@pytest.mark.parametrize("form", PAPERS)
+def test_correlations_as_papers_print_them(run, form):
+    assert logliks(run, "fa in.csv --n 120", PAPERS[form]) == expected(
+        br.FactorAnalysis.from_covariance(CORRELATIONS, 120)
+    )
+
+
+def test_the_fit_and_the_checks_are_printed_on_request(run):
+    line = "fa in.csv --criteria bic --ranks 0-1 --fit --diagnose"
+    content = json.loads(run(f"{line} --json", SURVEY.to_csv())[1], parse_constant=pytest.fail)
+    rows = pd.DataFrame(content["fit"]["loadings (varimax)"]).set_index("label")
+    np.testing.assert_allclose(rows["1"], br.FactorAnalysis(SURVEY).fit(1).loadings[1])
+    assert [row["rank"] for row in content["checks"]["loo"]] == [0, 1]
+    text = run(line)[1]
+    assert "Leave-one-out" in text
+    assert f"q0  {rows['1']['q0']:.3f}" in text
+
+
+def test_a_rank_that_was_rejected_is_not_reported_as_supported(run, tmp_path):
+    text = run("demo --criteria lrt --ranks 0-1 --report run.html")[1]
+    page = (tmp_path / "run.html").read_text("utf-8")
+    assert "Recommended rank: 1 or more" in text
+    assert "need more than 1 dimension" in page
+    assert "Every rank tried was rejected" in page

@@ -329,3 +329,23 @@ def apart(d):
 def test_bad_input_gets_an_error_that_names_the_cause(d, make, message):
     with pytest.raises(br.InputError, match=message):
         make(d)
+
+
+def test_a_series_of_pairs_keeps_its_labels():
+    table = br.MDS.simulated(7, errors="lognormal", seed=0).posterior(2).observed().to_dataframe()
+    pairs = table.sample(frac=1, random_state=0).set_index(["b", "a"])["dissimilarity"]
+    assert br.MDS(pairs).loglik(2) == pytest.approx(br.MDS.from_pairs(table).loglik(2), abs=1e-4)
+
+
+def test_only_the_documented_columns_weight_a_comparison():
+    family = br.MDS.simulated(6, [1], 1.0, 2, design="triads", seed=0)
+    trials = family.posterior(1).observed().to_dataframe()
+    assert br.MDS.from_comparisons(trials.assign(N=range(len(trials)))).n == family.n
+    with pytest.raises(br.InputError, match="call it 'count'"):
+        br.MDS.from_comparisons(trials.assign(frequency=440))
+
+
+def test_subjects_that_differ_in_where_a_separator_stands_are_two():
+    table = br.MDS.simulated(6, replicates=2, errors="lognormal", seed=0).posterior(2).observed()
+    table = table.to_dataframe().assign(subject=np.repeat(["P1_11", "P11_1"], 15))
+    assert list(br.MDS.from_pairs(table).fit(2).subject_scale.index) == ["P1_11", "P11_1"]

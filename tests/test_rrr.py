@@ -280,3 +280,9 @@ def test_heavy_tails_get_a_note_that_names_the_permutation_test():
 def test_bad_input_gets_an_error_that_names_the_cause(data, change, message):
     with pytest.raises(br.InputError, match=message):
         br.RRR(*change(*data))
+
+
+@pytest.mark.parametrize("bare", [lambda y: y.to_dict("list"), lambda y: xr.DataArray(y.values)])
+def test_responses_without_an_index_are_paired_by_position(vignette, bare):
+    x, y = (table.iloc[::-1] for table in vignette)
+    assert br.RRR(x, bare(y)).loglik(3) == pytest.approx(br.RRR(x, y).loglik(3))

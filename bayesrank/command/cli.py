@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bayesrank.command.output import as_json, in_command_terms
+from bayesrank.command.output import in_command_terms
+from bayesrank.command.run import analyse, compared, emit, output_options
 from bayesrank.version import __version__
-
-if TYPE_CHECKING:
-    from bayesrank.result import Result
 
 Decorator = Callable[[Callable[..., Any]], Any]
 _PATH = click.Path(path_type=Path)
@@ -65,6 +62,13 @@ _FILE = _together(
     click.option("--sheet", help="Sheet of an xlsx workbook."),
     click.option("--header/--no-header", default=None, help="Whether the first row has names."),
     click.option("--skip", type=click.IntRange(0), default=0, help="Lines to skip at the top."),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="VALUES",
+        callback=lambda _, __, given: tuple(v.strip() for each in given for v in each.split(",")),
+        help="Numbers or words that mean a missing value, such as -99,9. Or 'none'.",
+    ),
 )
 _COMPARE = _together(
     click.option("--criteria", help="Of bic,sbic,lrt,wbic,evidence. Default: all but evidence."),
@@ -97,6 +101,7 @@ _COMPARE = _together(
 )
 _OUTPUT = _together(
     click.option("--json", "to_json", is_flag=True, help="Print JSON instead of text."),
+    click.option("--fit", is_flag=True, help="Add the loadings, coefficients or coordinates."),
     click.option("--save", type=_PATH, help="Save the result as a netCDF file."),
     click.option("--report", type=_PATH, help="Write a self-contained HTML report."),
 )
@@ -122,7 +127,8 @@ _COMMON = _together(_PRIOR, _COMPARE, _OUTPUT, _FILE)
 def cli() -> None:
     """How many dimensions does my data have?
 
-    FILE is CSV, TSV or xlsx. COLUMNS are names, lists such as a,b,c or patterns such as 'y_*'.
+    FILE is CSV, TSV or xlsx. COLUMNS are names, lists such as a,b,c, spans such as q1:q9
+    or patterns such as 'y_*'.
     Try: bayesrank demo
     """
 
@@ -147,7 +153,7 @@ def rrr(file: Path, **options: Any) -> None:
     """Reduced rank regression of some columns on the others."""
     from bayesrank.command.families import regression
 
-    _analyse(regression, (file,), [file], options)
+    analyse(regression, (file,), [file], options)
 
 
 @cli.command()
@@ -159,7 +165,7 @@ def ppca(file: Path, **options: Any) -> None:
     from bayesrank.command.families import latent
     from bayesrank.families.ppca import PPCA
 
-    _analyse(latent, (PPCA, file), [file], options)
+    analyse(latent, (PPCA, file), [file], options)
 
 
 @cli.command()
@@ -170,20 +176,19 @@ def fa(file: Path, **options: Any) -> None:
     from bayesrank.command.families import latent
     from bayesrank.families.factor_analysis import FactorAnalysis
 
-    _analyse(latent, (FactorAnalysis, file), [file], options)
+    analyse(latent, (FactorAnalysis, file), [file], options)
 
 
 @cli.command()
 @click.argument("files", metavar="FILE...", type=_PATH, nargs=-1, required=True)
-@click.option("--similarity", is_flag=True, help="Larger values mean closer.")
+@click.option("--similarity", is_flag=True, default=None, help="Larger values mean closer.")
 @click.option(
-    "--errors", type=_choice("normal", "lognormal"), default="normal", help="Law of the errors."
+    "--errors", type=_choice("normal", "lognormal"), help="Law of the errors. Default: normal."
 )
 @click.option(
     "--response",
     type=_choice("auto", "linear", "power", "spline"),
-    default="auto",
-    help="Curve from rating to distance.",
+    help="Curve from rating to distance. Default: auto.",
 )
 @click.option(
     "--subject-scales/--no-subject-scales", default=None, help="A scale for each subject or file."
@@ -198,7 +203,7 @@ def mds(files: tuple[Path, ...], **options: Any) -> None:
     """Multidimensional scaling of matrices, pairs, triads or tetrads."""
     from bayesrank.command.families import scaling
 
-    _analyse(scaling, (files,), list(files), options)
+    analyse(scaling, (files,), list(files), options)
 
 
 @cli.command()
@@ -210,11 +215,11 @@ def demo(family: str, **options: Any) -> None:
     from bayesrank.families import MDS, PPCA, RRR, FactorAnalysis
 
     kinds: dict[str, Any] = {"rrr": RRR, "ppca": PPCA, "fa": FactorAnalysis, "mds": MDS}
-    outputs = _outputs(options, [])
+    outputs = output_options(options, [])
     data = kinds[family].simulated(seed=0)
     options["seed"] = options["seed"] or 0
-    _emit(
-        _compare(data, options, [f"These data were simulated with rank {data.true_rank}."]),
+    emit(
+        compared(data, options, [f"These data were simulated with rank {data.true_rank}."]),
         **outputs,
     )
 
@@ -227,76 +232,13 @@ def show(file: Path, **options: Any) -> None:
     from bayesrank.result import Result
     from bayesrank.result_file import load
 
-    outputs, saved = _outputs(options, [file]), load(file)
+    outputs, saved = output_options(options, [file]), load(file)
     if isinstance(saved, Result):
-        _emit(saved, **outputs)
+        emit(saved, **outputs)
     elif any(outputs.values()):
         raise click.UsageError("A saved study can only be printed.")
     else:
         click.echo(repr(saved))
-
-
-def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names}
-
-
-def _outputs(options: dict[str, Any], inputs: list[Path]) -> dict[str, Any]:
-    """The output options, checked before the work and not after it."""
-    from bayesrank.files import writable
-
-    outputs = _take(options, "to_json", "save", "report")
-    taken = [path.resolve() for path in inputs]
-    for name in ("save", "report"):
-        if outputs[name] is not None:
-            target = writable(outputs[name])
-            if any(
-                target == other or (target.exists() and other.exists() and target.samefile(other))
-                for other in taken
-            ):
-                raise click.UsageError(
-                    f"--{name} would overwrite {outputs[name]}, which this run also uses."
-                )
-            taken.append(target)
-    return outputs
-
-
-def _analyse(
-    build: Callable[..., Any],
-    arguments: tuple[Any, ...],
-    inputs: list[Path],
-    options: dict[str, Any],
-) -> None:
-    from bayesrank.command.tables import Format
-    from bayesrank.comparison import compare
-
-    outputs, notes = _outputs(options, inputs), list[str]()
-    form = Format(**_take(options, "sep", "decimal", "encoding", "sheet", "header", "skip"))
-    run = _take(
-        options, *inspect.signature(compare).parameters.keys() & options.keys(), "diagnose", "quiet"
-    )
-    _emit(_compare(build(*arguments, form, notes, **options), run, notes), **outputs)
-
-
-def _compare(family: Any, options: dict[str, Any], notes: list[str]) -> Result:
-    from bayesrank.comparison import compare
-
-    diagnose, quiet = _take(options, "diagnose", "quiet").values()
-    result = compare(family, progress=not quiet, **options)
-    if diagnose:
-        result.diagnose()
-    result.notes[:] = [*notes, *map(in_command_terms, result.notes)]
-    return result
-
-
-def _emit(result: Result, to_json: bool, save: Path | None, report: Path | None) -> None:
-    """Files come first, so that a closed pipe cannot cost them."""
-    try:
-        if save is not None:
-            result.save(save)
-        if report is not None:
-            result.report(report)
-    finally:
-        click.echo(as_json(result) if to_json else repr(result))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,29 +1,36 @@
 """Choosing a table's columns."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
-from bayesrank.arrays import FloatArray
+from bayesrank.codes import is_scale, suspect_codes
+from bayesrank.command.numbers import as_codes
 from bayesrank.errors import InputError, listing, named
-from bayesrank.inputs import is_id
+from bayesrank.families.residuals import sample_rows
+from bayesrank.inputs import Table, is_id
 
 
 def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[str]:
-    """Columns by name, by a list with commas or by a pattern such as ``y_*``, in any
+    """Columns by name, list with commas, pattern (``y_*``) or span (``a:f``), in any
     letter case.
     """
     names, chosen = list(table.columns), list[str]()
-    folded = [name.casefold() for name in names]
+    folded = [str(name).casefold() for name in names]
     for given in patterns:
         for pattern in [given] if given.casefold() in folded else map(str.strip, given.split(",")):
+            wanted, pairs = pattern.casefold(), list(zip(names, folded, strict=True))
             found = (
                 [name for name in names if name == pattern]
-                or [name for name in names if name.casefold() == pattern.casefold()]
-                or [name for name in names if fnmatchcase(name.casefold(), pattern.casefold())]
+                or [name for name, plain in pairs if plain == wanted]
+                or [name for name, plain in pairs if fnmatchcase(plain, wanted)]
             )
+            first, _, last = wanted.partition(":")
+            if not found and first in folded and last in folded:
+                found = names[folded.index(first) : folded.index(last) + 1]
             if not found:
                 raise InputError(
                     f"{option} {pattern!r} matches no column. The file has {listing(names, 20)}."
@@ -40,34 +47,93 @@ def is_text(column: pd.Series) -> bool:
     )
 
 
-def _ascends(column: FloatArray) -> bool:
-    """Whether it counts the rows, or rises in whole numbers for longer than chance
+def _numeric(table: pd.DataFrame) -> Table:
+    part = table.select_dtypes("number")
+    return Table("the table", part.to_numpy(np.float64), part.index, part.columns, True)
+
+
+def _labels_rows(numbers: Table) -> list[str]:
+    """Columns that are IDs by name, count the rows, or rise for longer than chance
     would have it.
     """
-    steps = np.diff(column)
-    rising = bool(np.all(steps > 0) and np.all(column == np.round(column)))
-    return rising and (len(column) > 12 or (len(column) > 5 and steps.max() == 1))
-
-
-def measurements(table: pd.DataFrame, names: list[str], notes: list[str], option: str) -> list[str]:
-    """Of the columns that the user did not name, those that do not just label the rows."""
-    numeric = [name for name in names if table[name].dtype.kind in "fiu"]
-    values = table[numeric].to_numpy(np.float64)
-    labels = [
-        name
-        for name, column in zip(numeric, values.T, strict=True)
-        if is_id(name, column) or _ascends(column)
+    values, steps = numbers.values, np.diff(numbers.values, axis=0)
+    rising = (steps > 0).all(axis=0) & (values % 1 == 0).all(axis=0)
+    rising &= (len(values) > 12) | ((len(values) > 5) & (steps <= 1).all(axis=0))
+    return [
+        name for j, name in enumerate(numbers.columns) if rising[j] or is_id(name, values[:, j])
     ]
-    labels += [name for name in names if is_text(table[name]) and table[name].is_unique]
-    labels = [name for name in names if name in labels]
-    if labels:
-        notes.append(
-            f"Not analysed, as row labels, IDs or dates: {named('column', labels)}. To use one, "
-            f"name it with {option}."
+
+
+def measurements(
+    table: pd.DataFrame, notes: list[str], option: str, fewest: int, constants: bool = False
+) -> list[str]:
+    """Of the columns that the user did not name, those that vary and do not just label the rows."""
+    numbers, words = _numeric(table), table.select_dtypes(exclude=["number", "bool"])
+    low, high = np.fmin.reduce(numbers.values), np.fmax.reduce(numbers.values)
+    text = [name for name in words if is_text(words[name])]
+    flat = [*numbers.columns[np.isnan(low) | ((low == high) & (not constants))]]
+    flat += [name for name in text if words[name].isna().all()]
+    labels = {*_labels_rows(numbers), *(name for name in text if words[name].is_unique)} - {*flat}
+    reasons = {
+        "row labels, IDs or dates": [name for name in table if name in labels],
+        "text": [name for name in text if name not in labels and name not in flat],
+        "empty or constant": flat,
+    }
+    left_out = "; ".join(f"{why}: {named('column', of)}" for why, of in reasons.items() if of)
+    unused = {name for names in reasons.values() for name in names}
+    used = [name for name in table if name not in unused]
+    if len(used) < fewest and left_out:
+        raise InputError(
+            f"Too few columns hold measurements: {listing(used) or 'none'}. The rest are "
+            f"{left_out}. Each variable needs a column of its own, with its answers as numbers."
         )
-    if text := [name for name in names if name not in labels and is_text(table[name])]:
-        notes.append(f"The file has text in {named('column', text)}, which was not analysed.")
-    return [name for name in names if name not in labels and name not in text]
+    if left_out:
+        notes.append(f"Not analysed, as {left_out}. To choose the columns, use {option}.")
+    return used
+
+
+def off_scale_notes(table: pd.DataFrame) -> list[str]:
+    """A note if most columns are items with one range of answers, and a few are something else."""
+    numbers = _numeric(table.iloc[sample_rows(len(table))])
+    values, whole = numbers.values, ~(numbers.values % 1 > 0).any(axis=0)
+    ranges = {
+        j: (np.nanmin(values[:, j]), np.nanmax(values[:, j]))
+        for j in np.flatnonzero(whole)
+        if is_scale(values[:, j])
+    }
+    if len(ranges) < max(4, values.shape[1] / 2):
+        return []
+    low, high = Counter(ranges.values()).most_common(1)[0][0]
+    fitting = {
+        j
+        for j, (bottom, top) in ranges.items()
+        if low - 1 <= bottom and top <= high + 1 and (top - bottom > 1 or high - low < 3)
+    }
+    odd = [name for j, name in enumerate(numbers.columns) if j not in fitting]
+    return [
+        f"Most columns are items answered from {low:g} to {high:g}, unlike {named('column', odd)}, "
+        "which were analysed with them. If those are not items, leave them out with --drop."
+    ] * bool(odd)
+
+
+def without_codes(
+    table: pd.DataFrame, missing: Sequence[str], pooled: bool = False
+) -> pd.DataFrame:
+    """The table with the declared codes empty. If none was declared, a likely one is refused.
+
+    ``pooled`` columns share one scale, as those of a matrix do.
+    """
+    if missing:
+        return table.mask(table.isin(as_codes(missing)))
+    numbers = _numeric(table)
+    if pooled:
+        numbers = numbers._replace(values=numbers.values.reshape(-1, 1), columns=())
+    if numbers.values.size and (codes := suspect_codes(numbers.values)):
+        raise InputError(
+            f"{codes.described(numbers)} If so, pass "
+            f"--missing={','.join(f'{code:g}' for code in codes.values)}. If not, --missing=none."
+        )
+    return table
 
 
 def with_row_labels(table: pd.DataFrame, used: list[str]) -> pd.DataFrame:

@@ -5,12 +5,21 @@ from typing import Any
 
 import pandas as pd
 
-from bayesrank.command.columns import matching, measurements, with_row_labels
+from bayesrank.command.columns import (
+    matching,
+    measurements,
+    off_scale_notes,
+    with_row_labels,
+    without_codes,
+)
+from bayesrank.command.correlations import as_covariance
 from bayesrank.command.matrices import as_matrix
 from bayesrank.command.tables import Format, read_table
 from bayesrank.errors import InputError, named
 from bayesrank.families.gaussian.posterior import LoadingPrior
 from bayesrank.families.mds import MDS, MapPrior
+from bayesrank.families.mds.long_tables import has_comparisons, pair_columns
+from bayesrank.families.mds.matrices import is_long
 from bayesrank.families.rrr import RRR, RRRPrior
 
 
@@ -39,7 +48,7 @@ def regression(
     predictors = (
         [name for name in matching(table, x, "--x") if name not in fixed]
         if x
-        else measurements(table, others, notes, "--x")
+        else measurements(table[others], notes, "--x", 1, constants=not intercept)
     )
     if both := [name for name in (*predictors, *fixed) if name in responses]:
         raise InputError(
@@ -51,7 +60,8 @@ def regression(
         level: str | float = float(noise)
     except ValueError:
         level = noise.lower()
-    table = with_row_labels(table, [*responses, *predictors, *fixed])
+    used = [*responses, *predictors, *fixed]
+    table = without_codes(with_row_labels(table, used)[used], form.missing)
     prior = None if prior_scale is None else RRRPrior(prior_scale)
     return RRR(
         table[predictors],
@@ -78,23 +88,18 @@ def latent(
     """PPCA or factor analysis, of rows or, with ``n``, of a covariance matrix."""
     prior = None if prior_scale is None else LoadingPrior(prior_scale)
     if n is not None:
-        table = read_table(file, form, notes)
-        if len(table) > table.shape[1] + 1:
-            raise InputError(
-                "--n is for a covariance matrix, and this table is not square. For raw data, "
-                "leave it out."
-            )
-        matrix = as_matrix(table, diagonal_varies=True)
+        matrix = as_covariance(read_table(file, form, notes), notes)
         names = matching(matrix, columns, "--columns") or list(matrix)
-        names = [name for name in names if name not in matching(matrix, drop, "--drop")]
+        dropped = matching(matrix, drop, "--drop")
+        names = [name for name in names if name not in dropped]
         if (columns or drop) and set(names) <= set(matrix.index):
             matrix = matrix.loc[names, names]
         return family.from_covariance(matrix, n, prior=prior, **options)
     table = _read(file, form, drop, notes)
-    names = matching(table, columns, "--columns") or measurements(
-        table, list(table), notes, "--columns"
-    )
-    return family(with_row_labels(table, names)[names], prior=prior, **options)
+    names = matching(table, columns, "--columns") or measurements(table, notes, "--columns", 2)
+    table = without_codes(with_row_labels(table, names)[names], form.missing)
+    notes += [] if columns else off_scale_notes(table)
+    return family(table, prior=prior, **options)
 
 
 def scaling(
@@ -114,36 +119,29 @@ def scaling(
         raise InputError("A file is named twice, and its judgements would count twice.")
     prior = None if prior_scale is None else MapPrior(prior_scale)
     table = tables[str(files[0])]
-    names = {name.lower() for name in table}
-    comparisons = {"a", "b", "c", "response"} <= names
-    long = (
-        comparisons
-        or pair
-        or value
-        or ({"a", "b"} <= names and table.shape[1] not in (len(table), len(table) + 1))
-    )
-    if not long:
+    options = {name: given for name, given in options.items() if given is not None}
+    if not (has_comparisons(table) or pair or value or is_long(table)):
         if len(table) > table.shape[1] + 1:
             raise InputError(
                 f"The table is {len(table)} × {table.shape[1]}, so it is not a square matrix. For "
                 "a row for each pair, name the objects' columns with --pair A B. Comparisons "
                 "need the columns a, b, c, response and, for tetrads, d."
             )
-        matrices = {name: as_matrix(frame, diagonal_varies=False) for name, frame in tables.items()}
+        matrices = {
+            name: without_codes(as_matrix(frame, diagonal_varies=False), form.missing, pooled=True)
+            for name, frame in tables.items()
+        }
         return MDS(matrices if len(files) > 1 else matrices[str(files[0])], prior=prior, **options)
     if len(files) > 1:
         raise InputError("Several files must all be square matrices. Put long tables in one file.")
-    if comparisons:
-        if options != {
-            "similarity": False,
-            "errors": "normal",
-            "response": "auto",
-            "subject_scales": None,
-        }:
+    if has_comparisons(table):
+        if options:
             raise InputError(
                 "--similarity, --errors, --response and --subject-scales are for ratings, not "
                 "comparisons."
             )
         return MDS.from_comparisons(table, prior=prior)
     a, b = pair or ("a", "b")
+    judged = [pair_columns(table, a, b, value, subject).value]
+    table[judged] = without_codes(table[judged], form.missing)
     return MDS.from_pairs(table, a=a, b=b, value=value, subject=subject, prior=prior, **options)

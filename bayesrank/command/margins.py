@@ -6,6 +6,8 @@ from bayesrank.command.numbers import MISSING, is_number
 from bayesrank.errors import listing, named
 
 _CALLED = {"total", "totals", "grand total", "sum", "mean", "average", "sd", "std", "stdev"}
+#: What a paper prints beside or below a correlation matrix, as `labels.folded` spells it.
+DESCRIPTIVES = _CALLED | {"m", "n", "means", "sds", "alpha", "α", "ω", "skewness", "kurtosis"}
 _STATISTICS = ("sum", "mean", "std", "var", "count", "min", "max", "median", "sem")
 _MOST_SUMMARIES = 8
 
@@ -39,13 +41,17 @@ def without_summaries(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     numbers, names = table.select_dtypes("number"), {name.lower() for name in table}
     tail = table.iloc[-_MOST_SUMMARIES:].to_numpy(dtype=object)[::-1]
     words = [[cell.strip(" :.").lower() for cell in row if isinstance(cell, str)] for row in tail]
-    if numbers.shape[1] == 0 or any(names & set(row) for row in words):
-        return table  # a square matrix has its column names for labels
+    if numbers.shape[1] == 0:
+        return table
+    square = any(names & set(row) for row in words)  # its column names are its labels
     for count in range(min(_MOST_SUMMARIES, len(table) - 3), 0, -1):
         above = numbers.iloc[:-count]
         # A closing block starts with a total or a mean, and each further row summarises too.
         rows = ((numbers.iloc[-i], words[i - 1], i == count) for i in range(count, 0, -1))
-        if all(_summarises(row, above, label, opens) for row, label, opens in rows):
+        if all(
+            (DESCRIPTIVES - names) & set(label) if square else _summarises(row, above, label, opens)
+            for row, label, opens in rows
+        ):
             notes.append(
                 f"The summaries of the data in {named('line', table.index[-count:])} were left out."
             )

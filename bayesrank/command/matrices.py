@@ -44,10 +44,16 @@ def as_matrix(table: pd.DataFrame, diagonal_varies: bool) -> pd.DataFrame:
                 return pd.DataFrame(triangle, names, names)
         if not rows and not columns:
             return pd.DataFrame(triangle, *[range(1, len(triangle) + 1)] * 2)
-    if labelled and headed:
-        return body
+    if len(values) != values.shape[1]:
+        odd = sorted(set(rows) ^ set(columns)) if rows and columns else []
+        raise InputError(
+            f"The numbers form {len(values)} rows and {values.shape[1]} columns, which is neither "
+            "a square matrix nor a triangle."
+            + f" Only one side has {listing(odd)}."
+            * (0 < len(odd) < 8)
+        )
     names = rows or list(body.columns)
-    return pd.DataFrame(values, names, names) if len(values) == values.shape[1] else body
+    return pd.DataFrame(values, names, columns or names)
 
 
 def _whole_triangle(values: FloatArray, objects: int, diagonal_varies: bool) -> FloatArray | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -12,18 +13,21 @@ MISSING = frozenset(
     ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?"]
 )
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+−]?\d+)?")
+#: A currency, a per cent sign, or the stars of significance.
+_SYMBOLS = re.compile(r"\s?[$€£¥%]\s?|(?<=\d)\s?[*†]+$")
+_MOST_CELLS = 20_000
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell could be a number under some convention."""
-    return _NUMBER.fullmatch(cell) is not None
+    return _NUMBER.fullmatch(_SYMBOLS.sub("", cell)) is not None
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
     """The mark that these cells prove to be the decimal one."""
     proven, unsure, whole = set(), [], False
-    for cell in filter(is_number, cells):
+    for cell in (_SYMBOLS.sub("", cell) for cell in islice(cells, _MOST_CELLS) if is_number(cell)):
         marks = re.findall("[.,]", cell)
         if _GROUPED.fullmatch(cell):
             unsure.append(cell)
@@ -44,19 +48,35 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
     return "."
 
 
-def to_numbers(column: pd.Series, decimal: str) -> pd.Series:
+def as_codes(missing: Iterable[str]) -> list[float]:
+    """The numbers among the entries that the user declared to be missing."""
+    return [float(entry) for entry in missing if re.fullmatch(r"-?\d+(\.\d+)?", entry)]
+
+
+def to_numbers(column: pd.Series, decimal: str, missing: Iterable[str] = ()) -> pd.Series:
     """The column as numbers, if most of it is. A cell that is not stays, to be reported if used."""
     if column.dtype.kind in "fiub":
         return column
     groups = f"[{',.'[decimal == ',']}'’ \u00a0\u202f]"
     grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}({groups}\d{{3}})+([{decimal}]\d*)?")
 
+    absent = MISSING | {entry.lower() for entry in missing if not is_number(entry)}
+    distinct = column.dropna().unique()
+    # 12% and 0.3 in one column, or two currencies, are not on one scale.
+    units = {
+        "".join(re.findall("[$€£¥%]", cell)) if isinstance(cell, str) else ""
+        for cell in distinct
+        if not isinstance(cell, str) or is_number(cell.strip())
+    }
+
     def parse(cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
         text = cell.strip().replace("−", "-")
-        if text.lower() in MISSING:
+        if text.lower() in absent:
             return float("nan")
+        if len(units) == 1 and is_number(text):
+            text = _SYMBOLS.sub("", text)
         if grouped.fullmatch(text):
             text = re.sub(groups, "", text)
         elif "_" in text or ",."[decimal == ","] in text:
@@ -67,7 +87,6 @@ def to_numbers(column: pd.Series, decimal: str) -> pd.Series:
         except ValueError:
             return cell
 
-    distinct = column.dropna().unique()
     parsed = {cell: parse(cell) for cell in distinct}
     text = sum(not isinstance(value, int | float) for value in parsed.values())
     numbers = sum(isinstance(value, int | float) and value == value for value in parsed.values())

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import math
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayesrank.result import Result
 
 #: The library's advice, in the command's own terms.
@@ -18,30 +21,64 @@ _TERMS = [
     (r"br\.PPCA(\(X\))?", "`bayesrank ppca`"),
     (r"br\.FactorAnalysis", "`bayesrank fa`"),
     (r"br\.MDS", "`bayesrank mds`"),
-    (r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed|value)`", r"--\1"),
-    (r"^[SD] (column|has|is|must|gives)\b", r"The matrix \1"),
+    (
+        r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed|subject|value)`",
+        r"--\1",
+    ),
+    (r"^(In [XS], |[XYSD] )column", "Column"),
+    (r"\b[XY] column", "column"),
+    (r"^[SD] (has|is|must|gives)\b", r"The matrix \1"),
+    (r"\bof [SD]\b", "of the matrix"),
+    (r"^[XY] (has|is)\b", r"The table \1"),
+    (r"\b[XY] (has|is|occurs)\b", r"the table \1"),
+    (r"\bwith X\b", "with the predictors"),
     (r"Drop it or make it the index", "Leave it out"),
+    (r"Correct that cell or, if", "Correct that cell, name its text with --missing or, if"),
+    (r"make those cells empty", "name them with --missing"),
 ]
+_QUOTED = re.compile(r"((?<!\w)'[^']*'(?!\w))")
 
 
 def in_command_terms(message: str) -> str:
     """A message of the library, with its options spelled as flags."""
-    for pattern, replacement in _TERMS:
-        message = re.sub(pattern, replacement, message)
-    return message
+    pieces = _QUOTED.split(message)
+    for at in range(0, len(pieces), 2):  # the user's own labels stay as they are
+        for pattern, replacement in _TERMS:
+            pieces[at] = re.sub(pattern, replacement, pieces[at])
+    return "".join(pieces)
 
 
-def as_json(result: Result) -> str:
+def as_text(result: Result, fit: bool) -> str:
+    """The printout, then the tables of any further checks and, if asked, of the fit."""
+    from bayesrank import display
+
+    tables = display.check_tables(result) | (display.fit_tables(result) if fit else {})
+    blocks = (f"{title}\n{table.to_string()}" for title, table in tables.items())
+    return "\n\n".join([repr(result), *blocks])
+
+
+def as_json(result: Result, fit: bool) -> str:
     """Strict JSON: a test that does not exist is null."""
-    rows = result.table.reset_index().to_dict("records")
-    table = [
-        {name: None if value != value else value for name, value in row.items()} for row in rows
-    ]
     content = {
         "rank": result.rank,
         "best": result.best,
-        "table": table,
+        "table": _rows(result.table),
         "notes": result.notes,
         "settings": result.settings,
     }
-    return json.dumps(content, allow_nan=False, indent=2)
+    if result.checks:
+        content["checks"] = {name: _rows(table) for name, table in result.checks.items()}
+    if fit and "loglik" in result.table:
+        tables = result.fit().tables().items()
+        content["fit"] = {name: _rows(table.rename_axis("label")) for name, table in tables}
+    return json.dumps(content, allow_nan=False, indent=2, default=str)
+
+
+def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {
+            str(name): None if isinstance(value, float) and not math.isfinite(value) else value
+            for name, value in row.items()
+        }
+        for row in table.reset_index(allow_duplicates=True).to_dict("records")
+    ]

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import warnings
 import zipfile
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesrank.command.layout import evenness, locate, split
 from bayesrank.command.margins import without_remarks, without_summaries
-from bayesrank.command.numbers import MISSING, decimal_mark, is_number, to_numbers
+from bayesrank.command.numbers import decimal_mark, is_number, to_numbers
 from bayesrank.errors import InputError, listing, named
 
 MAX_BYTES = 2_000_000_000
@@ -23,7 +23,6 @@ MAX_WORKBOOK_BYTES = 100_000_000
 _SEPARATORS = (",", ";", "\t", "|", " ")
 #: The layout is read from this many lines, or fewer where they are long.
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 300_000
-Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Format:
     sheet: str | None = None
     header: bool | None = None
     skip: int = 0
+    missing: tuple[str, ...] = ()
 
 
 def read_table(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def read_table(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
             "or the library."
         )
     body, names, decimal = (_workbook if workbook else _text)(path, form)
-    return _tidy(body, names, decimal, notes)
+    return _tidy(body, names, decimal, form.missing, notes)
 
 
 def _workbook(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None, str]:
@@ -85,7 +85,7 @@ def _workbook(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None,
         ["" if pd.isna(cell) else str(cell).strip() for cell in row]
         for row in grid.head(_HEAD_LINES).to_numpy()
     ]
-    first, names = _locate(head, form.header)
+    first, names = locate(head, form.header)
     body = grid.iloc[first:]
     typed = (
         cell.strip() for cell in body.head(_HEAD_LINES).to_numpy().flat if isinstance(cell, str)
@@ -116,9 +116,9 @@ def _text(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None, str
         and (line := stream.readline())
     ):
         lines.append(line)
-    sep = form.sep or max(_SEPARATORS, key=lambda candidate: _fit(_split(lines, candidate)[0]))
-    head, ends = _split(lines, sep)
-    first, names = _locate(head, form.header)
+    sep = form.sep or max(_SEPARATORS, key=lambda candidate: evenness(split(lines, candidate)[0]))
+    head, ends = split(lines, sep)
+    first, names = locate(head, form.header)
     decimal = form.decimal or decimal_mark((cell for row in head[first:] for cell in row), sep)
     skipped = form.skip + (ends[first - 1] if first else 0)
     width = max(map(len, head[max(first - 1, 0) :]))
@@ -155,105 +155,22 @@ def _text(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None, str
     return body.set_axis(np.arange(len(body)) + skipped + 1), names, decimal
 
 
-def _split(lines: list[str], sep: str) -> tuple[Rows, list[int]]:
-    """The rows, and the line on which each ends."""
-    spaced = (line.strip() + "\n" for line in lines) if sep == " " else lines
-    reader, rows, ends = csv.reader(spaced, delimiter=sep, skipinitialspace=True), [], []
-    try:
-        for row in reader:
-            rows.append([cell.strip() for cell in row])
-            ends.append(reader.line_num)
-    except csv.Error:  # one enormous field: the wrong separator, or a quote that never closes
-        pass
-    return rows, ends
-
-
-def _fit(rows: Rows) -> tuple[bool, float, int]:
-    """How well a separator explains the lines: it splits them, and evenly, into numbers."""
-    filled = [row for row in rows if any(row)]
-    if not filled:
-        return False, 0.0, 0
-    width, count = Counter(map(len, filled)).most_common(1)[0]
-    cells = [cell for row in filled[-20:] for cell in row[:200] if cell]
-    stray = sum(any(sep in cell for sep in ";\t|") for cell in cells) / len(cells)
-    numbers = sum(is_number(cell) and " " not in cell for cell in cells) / len(cells)
-    return (
-        any(len(row) > 1 for row in filled[-20:]),
-        round(count / len(filled) + numbers - 2 * stray, 2),
-        -width,
-    )
-
-
-def _locate(rows: Rows, header: bool | None) -> tuple[int, list[str] | None]:
-    """The first row of data and the header, if there is one. Rows above them are a title."""
-    sizes = [sum(map(bool, row)) for row in rows]
-    width = max(sizes, default=0)
-    wide = [
-        i
-        for i, size in enumerate(sizes)
-        if size > min(0.6 * width, width - 1) or size >= 0.6 * width > 1
-    ]
-    numeric = [i for i in wide if any(map(is_number, rows[i]))]
-    if not numeric or (len(wide) < 2 and sum(size > 0 for size in sizes) < 3):
-        raise InputError(
-            "The file holds no table of numbers. If it does, name its separator with --sep."
-        )
-    start = numeric[0]
-    # Rows of data with many gaps, as at the top of a triangle, come before the first full one.
-    words = [i for i in wide if i < start]
-    if words and header is not False:
-        at = max(words, key=lambda i: (sizes[i], -i))
-        return at + 1, rows[at]
-    if header is None:
-        header = _is_header(rows[start], [row for row in rows[start + 1 :] if any(row)])
-    if header:
-        return start + 1, rows[start]
-    labelled = not is_number(rows[start][0]) and rows[start][0].lower() not in MISSING
-    while start and sizes[start - 1] and (sizes[start - 1] > labelled or sizes[start] <= 2):
-        if not all(
-            is_number(cell) or cell.lower() in MISSING for cell in rows[start - 1][labelled:]
-        ):
-            break
-        start -= 1
-    return start, None
-
-
-def _is_header(row: list[str], below: Rows) -> bool:
-    """Whether a first row that has numbers in it is a row of names."""
-    columns = [[line[j] for line in below if j < len(line) and line[j]] for j in range(len(row))]
-    numeric = [2 * sum(map(is_number, column)) > len(column) for column in columns]
-    words = [not is_number(cell) and cell.lower() not in MISSING for cell in row]
-    if any(word and number for word, number in zip(words, numeric, strict=True)):
-        return True
-    cells, labels = [cell for cell in row if cell], [line[0] for line in below]
-    if len(labels) == len(set(cells)) > 2 and len(set(labels) - set(cells)) <= 1:
-        return True  # a square matrix with numbers for labels
-    numbers = [
-        float(cell.replace(",", "."))
-        for cell in cells
-        if is_number(cell) and cell.replace(",", ".").replace(".", "", 1).isdigit()
-    ]
-    steps = np.diff(numbers)
-    if len(numbers) < max(len(cells) - 1, 3) or not (np.all(steps > 0) or np.all(steps < 0)):
-        return False
-    whole = all(cell.isdigit() for column in columns[1:] for cell in column)
-    if np.all(steps == 1) and not whole:
-        return True
-    if len(numbers) < 5 and not np.all(steps == 1):
-        return False
-    raise InputError(
-        f"The first row ({listing(cells, 4)}) could be column names or data. Say which, with "
-        "--header or --no-header."
-    )
+def _with_text(table: pd.DataFrame) -> list[Any]:
+    return [name for name, dtype in table.dtypes.items() if dtype.kind not in "fiub"]
 
 
 def _tidy(
-    body: pd.DataFrame, names: list[str] | None, decimal: str, notes: list[str]
+    body: pd.DataFrame,
+    names: list[str] | None,
+    decimal: str,
+    missing: tuple[str, ...],
+    notes: list[str],
 ) -> pd.DataFrame:
     given = [" ".join(name.split()) for name in names or ()]
     given += [""] * (body.shape[1] - len(given))
     columns = [name or (f"Unnamed: {j}" if names else str(j + 1)) for j, name in enumerate(given)]
-    text = [j for j in body if body[j].dtype.kind not in "fiub"]
+    body = body.copy()  # gathers the columns of each type, so a wide table is quick
+    text = _with_text(body)
     body[text] = body[text].replace(r"^\s*$", None, regex=True)
     body = body.dropna(how="all")
     body = without_remarks(body.set_axis(columns[: body.shape[1]], axis=1), notes)
@@ -273,6 +190,8 @@ def _tidy(
             f"({listing(body[stray[0]].dropna().iloc[:1])}) in a column with no name. Name that "
             "column or clear it."
         )
-    table = pd.DataFrame({name: to_numbers(body[name], decimal) for name in body})
+    table = body.copy()
+    for name in _with_text(body):
+        table[name] = to_numbers(body[name], decimal, missing)
     table.attrs["header"] = names is not None
     return without_summaries(table, notes)

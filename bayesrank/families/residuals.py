@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.codes import code_notes
 from bayesrank.errors import listing
 from bayesrank.inputs import Table
 
@@ -19,7 +20,9 @@ def sample_rows(n: int) -> IntArray:
 
 
 def outlier_notes(table: Table, rows: IntArray) -> list[str]:
-    """A note on the most extreme cell among ``rows``, if it looks like a code or a slip."""
+    """A note on codes for missing values, or else on a very extreme cell among ``rows``."""
+    if notes := code_notes(table, rows):
+        return notes
     values = np.sort(table.values[rows], axis=0)  # NaN sorts last
     last, columns = np.isfinite(values).sum(axis=0) - 1, np.arange(values.shape[1])
     low, middle, high = (values[(last * share).astype(int), columns] for share in (0.1, 0.5, 0.9))

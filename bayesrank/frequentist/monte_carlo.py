@@ -57,8 +57,8 @@ def resampled_p(
     """The sequential Monte Carlo p-value of Besag and Clifford (1991).
 
     Drawing stops once so many draws have reached ``observed`` that the test cannot reject, so
-    the decision is that of all ``resamples``. It also stops once a p-value of α could hardly
-    give so few or so many, or ``observed`` is far beyond all.
+    the decision is that of all ``resamples``. It also stops once ``observed`` is far beyond all,
+    or a p-value of α could hardly give so few or, unless ``resamples`` asks for precision, so many.
     """
     most = resamples or max(399, int(np.ceil(4 / alpha)) - 1)
     enough = max(int(alpha * (most + 1)), _FEWEST)
@@ -67,7 +67,9 @@ def resampled_p(
         checkpoint()
         draws[used - 1] = draw()
         reached += _reaches(draws[used - 1 : used], observed)
-        many = reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < 1 / _DECISIVE
+        many = (
+            not resamples and reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < 1 / _DECISIVE
+        )
         if many or (reached == enough and enough / used > alpha):
             p = reached / used
             return PValue(p, float(np.sqrt(p * (1 - p) / used)), used)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from bayesrank.display import headline
 from bayesrank.errors import InputError, listing
@@ -37,7 +38,11 @@ def available(result: Result, rank: Hashable | None) -> dict[str, Callable[[Figu
     plots: dict[str, Callable[[Figure], None]] = {"criteria": partial(_criteria, result)}
     if "loglik" in table:
         plots |= {name: partial(_own, result, key, name) for name in result.store.fit(key).plots()}
-    if family and result.store.options.sampled and result.settings["ranks"][-1] > 0:
+    if (
+        family
+        and result.store.options.sampled
+        and (key if rank is not None else table.index[-1]) > 0
+    ):
         plots["singular_values"] = partial(_singular_values, result, rank)
     if "wbic" in table:
         plots["learning_coefficients"] = partial(_learning_coefficients, result)
@@ -88,10 +93,13 @@ def _criteria(result: Result, figure: Figure) -> None:
         )
     if names:
         axes[0].set_yscale("symlog", linthresh=10, linscale=1.5)
+        axes[0].yaxis.set_minor_locator(FixedLocator([-2, -4, -6, -8]))
         axes[0].yaxis.set_major_formatter("{x:,.0f}")
         axes[0].set_ylim(min(axes[0].get_ylim()[0], -10.5), 1.5)
         axes[0].set_ylabel(
-            "nats below the criterion's best" + " (± 2 MCSE)" * result.store.options.sampled
+            "nats from the criterion's best"
+            + " (± 2 MCSE)" * result.store.options.sampled
+            + "\nlog scale beyond −10"
         )
         legend(axes[0])
     if "p_next" in table:
@@ -123,7 +131,7 @@ def _p_values(result: Result, ax: Axes) -> None:
 def _singular_values(result: Result, rank: Hashable | None, figure: Figure) -> None:
     """By default of a rank above the recommended one, whose surplus should hug zero."""
     ranks = result.settings["ranks"]
-    key = result.key(rank) if rank else max(r for r in ranks[: ranks.index(result.key(None)) + 3])
+    key = max(ranks[: ranks.index(result.key(None)) + 3]) if rank is None else result.key(rank)
     draws = result.store.posterior(key)["posterior"]["singular_values"]
     values = draws.values.reshape(-1, key)
     (ax,) = panels(figure, 1, 1, (6.0, 4.0))

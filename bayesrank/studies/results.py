@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
-from bayesrank.display import html_table
+from bayesrank.display import html_table, without_maths
 from bayesrank.errors import InputError, one_of
 
 if TYPE_CHECKING:
@@ -172,7 +172,4 @@ class Study:
 
     def _repr_html_(self) -> str:
         head, table = self._summary()
-        return (
-            '<div class="tex2jax_ignore '
-            f'mathjax_ignore"><p>{escape(head)}</p>{html_table(table, "")}</div>'
-        )
+        return without_maths(f"<p>{escape(head)}</p>{html_table(table, '')}")

@@ -65,9 +65,11 @@ class FactorAnalysis(LatentGaussian):
         "points, using every observed cell."
     )
     coefficients_source = (
-        "The learning coefficients follow Drton and Plummer (2017) and arXiv:2511.15419."
+        "The learning coefficients follow Drton and Plummer (2017) and Drton et al. (2025)."
     )
     references = (
+        "Drton, M., Gross, E., Kosta, D., Leykin, A., Sullivant, S. and Windisch, D. (2025). "
+        "Singular learning theory for factor analysis. arXiv:2511.15419.",
         "Jöreskog, K. G. (1967). Some contributions to maximum likelihood factor analysis. "
         "Psychometrika 32, 443–482.",
     )

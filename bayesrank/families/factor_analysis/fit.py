@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from bayesrank.arrays import FloatArray
 from bayesrank.errors import InputError, one_of
 from bayesrank.families.factor_analysis.rotation import ROTATIONS
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.fit import Labelled
-from bayesrank.numerics.linalg import leading_signs
 
 
 class FactorFit(GaussianFit):
     """Loadings and uniquenesses are on the correlation scale; ``scale`` leads back to the data."""
 
     noise_name = "uniquenesses"
+    noun = "factor"
     uniquenesses = Labelled()
     #: After `rotated`: its name, and the correlations of the factors.
     rotation = Labelled()
@@ -29,11 +31,33 @@ class FactorFit(GaussianFit):
         explained = ((self.values("loadings") @ self.score_root) ** 2).sum(axis=1)
         return pd.Series(explained, self.coords["column"], name="communalities")
 
+    @property
+    def score_root(self) -> FloatArray:
+        if "factor_correlations" in self:
+            return np.linalg.cholesky(self.values("factor_correlations"))
+        return super().score_root
+
+    @property
+    def loadings_title(self) -> str:
+        return f"loadings ({self.rotation})" if "rotation" in self else "loadings"
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        if self.rank == 0:
+            return {}
+        read = self.for_reading()
+        tables = {read.loadings_title: read.loadings.assign(uniqueness=self.uniquenesses)}
+        if self.rank > 1 and "rotation" not in self:
+            with suppress(InputError):  # a factor is zero
+                oblique = self.rotated("oblimin")
+                tables[oblique.loadings_title] = oblique.loadings
+                tables["factor correlations (oblimin)"] = oblique.factor_correlations
+        return tables
+
     def rotated(self, method: str = "varimax") -> FactorFit:
         """The same model with loadings that are easier to read, largest factor first.
 
         ``"varimax"`` keeps the factors uncorrelated. ``"oblimin"`` and ``"promax"`` do not, and
-        their loadings are the pattern matrix.
+        their loadings are the pattern matrix. Each factor's loadings have a positive sum.
         """
         rotate = ROTATIONS[one_of("method", method, ROTATIONS)]
         w = self.values("loadings") @ self.score_root
@@ -42,7 +66,7 @@ class FactorFit(GaussianFit):
         turn = rotate(w) if self.rank > 1 else np.eye(self.rank)
         sizes = np.diagonal(np.linalg.solve(turn, w.T @ w @ turn))
         order = np.argsort(-sizes)
-        turn = (turn * leading_signs(w @ turn))[:, order]
+        turn = (turn * np.where((w @ turn).sum(axis=0) < 0, -1, 1))[:, order]
         total = (w**2).sum() + self.noise.sum()
         arrays = {
             "loadings": (("column", "component"), w @ turn),

@@ -5,31 +5,37 @@ from __future__ import annotations
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import chdtrc
 
 from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, named, of_type
+from bayesrank.errors import InputError, of_type
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
-from bayesrank.families.gaussian.patterns import MAX_UNRESTRICTED, Layout, Patterns, Unrestricted, fit_unrestricted
+from bayesrank.families.gaussian.notes import sample_notes
+from bayesrank.families.gaussian.patterns import (
+    MAX_UNRESTRICTED,
+    Layout,
+    Patterns,
+    Unrestricted,
+    fit_unrestricted,
+)
 from bayesrank.families.gaussian.posterior import GaussianPosterior, LoadingPrior, draw_rows
 from bayesrank.families.gaussian.sample import (
     EXACT_NOISE,
     Sample,
-    copied_columns,
     from_array,
     from_covariance,
+    from_dataset,
+    to_dataset,
 )
-from bayesrank.families.residuals import heavy_tail_notes, outlier_notes, sample_rows
+from bayesrank.families.residuals import heavy_tail_notes, sample_rows
 from bayesrank.families.simulation import resampled_rows
 from bayesrank.fit import components
-from bayesrank.inputs import Table
-from bayesrank.labels import storable
 from bayesrank.numerics.linalg import leading_signs
 from bayesrank.numerics.threads import lazy, serial_blas
 from bayesrank.protocol import Family, SaturatedTest
@@ -37,7 +43,6 @@ from bayesrank.protocol import Family, SaturatedTest
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
-
 
 
 class LatentGaussian(Family):
@@ -373,27 +378,14 @@ class LatentGaussian(Family):
         return other
 
     def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
-        sample, notes = self.sample, []
+        sample, notes = self.sample, list[str]()
         if self.solution(rank).psi.max() < 10 * EXACT_NOISE**2 or sample.exact_rank == rank:
             return [
                 f"The fit of rank {rank} is exact: the data have no noise to speak of. Where there "
                 f"is none, the likelihood is computed with noise of {EXACT_NOISE:g} times their "
                 "spread."
             ]
-        if sample.empty_rows:
-            notes.append(
-                f"X is empty in {named('row', sample.empty_rows)}, which n does not count."
-            )
-        if sample.layout is not None:
-            notes.append(
-                f"Cells are empty in {sample.layout.missing.any(axis=1).sum():,} of the rows. All "
-                "their other cells are used, which assumes that the cells are missing at random."
-            )
-        if copies := copied_columns(sample):
-            notes.append(
-                f"Among {named('column', copies)}, some are copies of others. Drop the copies: "
-                "they look like signal."
-            )
+        notes += sample_notes(sample, rank)
         if "lrt" in criteria and self.saturated_test(rank) is None:
             notes.append(
                 "There is no saturated test: an unrestricted covariance cannot be estimated from "
@@ -407,52 +399,18 @@ class LatentGaussian(Family):
                 f"for the rows ({self.n:,}). Prefer the calibrated test."
             )
         if sample.data is not None:
-            rows = sample_rows(self.n)
-            notes += outlier_notes(Table("X", sample.data, sample.rows, sample.columns, True), rows)
-            notes += heavy_tail_notes(self._residuals(self.solution(rank), rows)[1], criteria, test)
+            residuals = self._residuals(self.solution(rank), sample_rows(self.n))[1]
+            notes += heavy_tail_notes(residuals, criteria, test)
         return notes
 
     def settings(self) -> dict[str, Any]:
         return {"prior": asdict(self.prior), **self._options}
 
     def to_dataset(self) -> xr.Dataset:
-        import xarray as xr
-
-        sample = self.sample
-        attrs = {
-            "n": sample.n,
-            "exact_rank": -1 if sample.exact_rank is None else sample.exact_rank,
-        }
-        coords = {"column": storable(sample.columns)}
-        if sample.data is None:
-            return xr.Dataset(
-                {"scatter_root": (("axis", "column"), sample.root)}
-                | ({"mean": ("column", sample.means)} if sample.means_known else {}),
-                coords,
-                attrs,
-            )
-        coords["observation"] = storable(sample.rows)
-        return xr.Dataset({"X": (("observation", "column"), sample.data)}, coords, attrs)
+        return to_dataset(self.sample)
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset, settings: dict[str, Any]) -> Self:
-        columns, n, exact = (
-            data.indexes["column"],
-            int(data.attrs["n"]),
-            int(data.attrs["exact_rank"]),
-        )
+        options: dict[str, Any] = settings | {"prior": LoadingPrior(**settings["prior"])}
         with serial_blas:
-            if "X" in data:
-                missing = np.isnan(data["X"].values)
-                layout = Layout(missing) if missing.any() else None
-                sample = from_array(data["X"].values, data.indexes["observation"], columns, layout)
-            else:
-                root = data["scatter_root"].values
-                means = data["mean"].values if "mean" in data else np.zeros(len(columns))
-                sample = Sample(
-                    n, columns, means, (root**2).sum(axis=0) / n, root, means_known="mean" in data
-                )
-            options: dict[str, Any] = settings | {"prior": LoadingPrior(**settings["prior"])}
-            return object.__new__(cls)._bind(
-                replace(sample, exact_rank=None if exact < 0 else exact), **options
-            )
+            return object.__new__(cls)._bind(from_dataset(data), **options)

@@ -23,6 +23,8 @@ class GaussianFit(Fit):
     """x = mean + scale · (loadings · z + noise), with standard normal scores z."""
 
     noise_name: ClassVar[str]
+    #: What one dimension is called.
+    noun: ClassVar[str] = "component"
 
     #: Variables × components.
     loadings = Labelled()
@@ -41,9 +43,7 @@ class GaussianFit(Fit):
 
     @property
     def score_root(self) -> FloatArray:
-        """A root of the scores' correlation matrix, which only an oblique rotation changes."""
-        if "factor_correlations" in self.arrays:
-            return np.linalg.cholesky(self.values("factor_correlations"))
+        """A root of the scores' correlation matrix."""
         return np.eye(self.rank)
 
     @property
@@ -89,6 +89,13 @@ class GaussianFit(Fit):
     def for_reading(self) -> GaussianFit:
         """The rotation that the plots show."""
         return self
+
+    @property
+    def loadings_title(self) -> str:
+        return "loadings"
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {self.loadings_title: self.loadings} if self.rank else {}
 
     def plots(self) -> dict[str, Callable[[Figure, Any, xr.Dataset | None], None]]:
         from bayesrank.families.gaussian import plots

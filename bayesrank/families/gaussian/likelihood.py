@@ -28,7 +28,9 @@ def evaluate(
 ) -> float:
     """The log-likelihood. ``weight`` times its gradient is added to the last three arguments."""
     (count, p), k = data.rows.shape, w.shape[1]
-    direct = 0 < len(data.products) ** 2 < 10 * count and len(data.absent) < (5 + k) * len(data.counts)
+    direct = 0 < len(data.products) ** 2 < 10 * count and len(data.absent) < (5 + k) * len(
+        data.counts
+    )
     for noise in psi:
         direct &= noise > 1e-3  # the precision of a nearly singular covariance loses digits
     if not direct:

@@ -8,13 +8,21 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from bayesrank import labels
 from bayesrank.arrays import FloatArray
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.families.residuals import sample_rows
 from bayesrank.numerics.linalg import procrustes
-from bayesrank.plots.style import BLUE, GREY, LITERAL, RED, label_ticks, legend, panels
+from bayesrank.plots.style import (
+    BLUE,
+    GREY,
+    RED,
+    label_points,
+    label_ticks,
+    legend,
+    panels,
+    shortened,
+)
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,9 +86,10 @@ def loadings(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> 
     w = fit.values("loadings")
     shown = np.sort(np.argsort(-np.abs(w).max(axis=1))[:_VARIABLES])
     count, places = min(fit.rank, _PANELS), np.arange(len(shown))
-    size = (max(2.0 + 1.7 * count, 6.0), 1.6 + 0.2 * len(shown))
+    names = shortened(fit.coords["column"][j] for j in shown)
+    size = (max(1.4 + 0.075 * max(map(len, names)) + 1.7 * count, 6.0), 1.6 + 0.2 * len(shown))
     axes = panels(figure, 1, count, size, sharey=True, sharex=True)
-    title = "Loadings" + f" ({fit.values('rotation')})" if "rotation" in fit.arrays else "Loadings"
+    title = fit.loadings_title.capitalize()
     if posterior is not None:
         draws = _draws(fit, posterior)[0][:, shown] @ np.linalg.inv(fit.score_root)
         low, high = np.quantile(draws, _LEVELS, axis=0)
@@ -91,11 +100,11 @@ def loadings(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> 
         ax.axvline(0, color=GREY, linewidth=0.8)
         ax.plot(w[shown, j], places, "o", ms=3.5, color="k")
         ax.grid(axis="y", color="0.93")
-        ax.set(xlabel=f"component {j + 1}", axisbelow=True)
-    label_ticks(axes[0].yaxis, [fit.coords["column"][j] for j in shown], _VARIABLES)
+        ax.set(xlabel=f"{fit.noun} {j + 1}", axisbelow=True)
+    label_ticks(axes[0].yaxis, names, _VARIABLES)
     axes[0].set_ylim(len(shown) - 0.5, -0.5)
     if len(shown) < len(w) or count < fit.rank:
-        title += f"\n{len(shown)} of {len(w):,} variables, {count} of {fit.rank} components"
+        title += f"\n{len(shown)} of {len(w):,} variables, {count} of {fit.rank} {fit.noun}s"
     figure.suptitle(title)
 
 
@@ -129,14 +138,8 @@ def scores(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> No
         )
         if fit.rank > 1:
             ax.vlines(x[marked], low[:, 1], high[:, 1], color=RED, linewidth=1)
-    for i in marked:
-        ax.annotate(
-            labels.shown(table.rows[rows[i]]),
-            (x[i], y[i]),
-            (3, 3),
-            textcoords="offset points",
-            fontsize=8,
-            **LITERAL,
-        )
-    ax.set(xlabel="component 1", ylabel="component 2" if fit.rank > 1 else "row", title="Scores")
+    label_points(ax, [table.rows[rows[i]] for i in marked], np.c_[x[marked], y[marked]])
+    ax.set(
+        xlabel=f"{fit.noun} 1", ylabel=f"{fit.noun} 2" if fit.rank > 1 else "row", title="Scores"
+    )
     legend(ax)

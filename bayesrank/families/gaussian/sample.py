@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesrank.arrays import FloatArray
 from bayesrank.errors import InputError, listing, named, whole
+from bayesrank.families.gaussian.dependence import without_dependence
 from bayesrank.families.gaussian.patterns import Layout, Patterns, complete_patterns
 from bayesrank.inputs import as_square, as_table, blank_zero_triangle, check_cells, with_columns
-from bayesrank.labels import pick
-from bayesrank.numerics.linalg import DEPENDENT, column_means, first_dependence, triangular_root
+from bayesrank.labels import pick, storable
+from bayesrank.numerics.linalg import column_means, triangular_root
 from bayesrank.numerics.threads import lazy
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 #: The smaller side of a table. Its decomposition grows with the cube of this.
 MAX_SIDE = 10_000
@@ -91,7 +95,7 @@ def from_rows(x: Any) -> Sample:
         missing = np.isnan(data)
         layout = Layout(missing) if missing.any() else None
     sample = from_array(np.array(data, order="C"), rows, table.columns, layout)
-    return _without_dependence(replace(sample, empty_rows=empty_rows), "X")
+    return without_dependence(replace(sample, empty_rows=empty_rows), "X")
 
 
 def _looks_symmetric(values: FloatArray) -> bool:
@@ -153,59 +157,34 @@ def from_covariance(matrix: Any, n: int, mean: Any) -> Sample:
     sample = Sample(
         n, labels, means, variances, triangular_root(root), means_known=mean is not None
     )
-    return _without_dependence(sample, "S")
+    return without_dependence(sample, "S")
 
 
-def _without_dependence(sample: Sample, name: str) -> Sample:
-    """Refuse redundant columns. Data that lie wholly in a smaller subspace are an exact fit."""
-    root, count, p = sample.root, sample.n, sample.p
-    if sample.layout is not None and sample.data is not None:
-        whole_rows = sample.data[~sample.layout.missing.any(axis=1)]
-        count = len(whole_rows)
-        if count <= p + 1:
-            return sample
-        root = triangular_root(whole_rows, column_means(whole_rows))
-    if count > p:
-        involved = first_dependence(root)
-        if len(involved) == 0 or not _holds_throughout(sample, involved):
-            return sample
-    else:
-        gram = np.linalg.eigvalsh((root / sample.variances) @ root.T)
-        if len(gram) >= count - 1 and gram[-(count - 1)] > 1e-10 * gram[-1]:
-            return sample
-    sds = np.sqrt(sample.variances)
-    _, values, axes = np.linalg.svd(root / sds, full_matrices=False)
-    rank = int(np.count_nonzero(values > 10 * DEPENDENT * values[0]))
-    if count <= p:
-        distinct = (
-            count
-            if sample.data is None
-            else len(np.unique(sample.data @ (1 / sds * np.cos(np.arange(p)))))
+def to_dataset(sample: Sample) -> xr.Dataset:
+    """The rows or, if only their covariance is known, a root of their scatter."""
+    import xarray as xr
+
+    attrs = {"n": sample.n, "exact_rank": -1 if sample.exact_rank is None else sample.exact_rank}
+    coords = {"column": storable(sample.columns)}
+    if sample.data is None:
+        mean = {"mean": ("column", sample.means)} if sample.means_known else {}
+        return xr.Dataset(
+            {"scatter_root": (("axis", "column"), sample.root), **mean}, coords, attrs
         )
-        return replace(sample, exact_rank=rank) if rank < distinct - 1 else sample
-    # In an exact fit every column follows from the others, and no column is a mere copy.
-    leverage = (axes[:rank] ** 2).sum(axis=0)
-    if rank == 1 or (rank < p - 1 and leverage.max() < 1 - 1e-9 and len(involved) > 2):
-        return replace(sample, exact_rank=rank)
-    *others, dependent = (sample.columns[j] for j in involved)
-    raise InputError(
-        f"In {name}, column {listing([dependent])} is a copy or a linear combination of "
-        f"{named('column', others)}, so it has no noise of its own. Drop one of them."
-    )
+    coords["observation"] = storable(sample.rows)
+    return xr.Dataset({"X": (("observation", "column"), sample.data)}, coords, attrs)
 
 
-def _holds_throughout(sample: Sample, involved: Any) -> bool:
-    """Whether a dependence among the complete rows also holds in every row that can show it."""
-    if sample.layout is None or sample.data is None:
-        return True
-    block = sample.data[~sample.layout.missing[:, involved].any(axis=1)][:, involved]
-    return len(first_dependence(triangular_root(block, column_means(block)))) > 0
-
-
-def copied_columns(sample: Sample) -> list[Any]:
-    """Columns that equal another after centring and scaling."""
-    probe = np.abs(np.cos(np.arange(len(sample.root)) ** 1.5 * np.c_[1:3]) @ sample.root)
-    probe /= np.sqrt(sample.variances * sample.n)
-    order = np.argsort(probe[0])
-    same = np.abs(np.diff(probe[:, order], axis=1)).max(axis=0) < 1e-12
-    return [sample.columns[j] for j in np.unique(np.r_[order[1:][same], order[:-1][same]])]
+def from_dataset(data: xr.Dataset) -> Sample:
+    """The inverse of `to_dataset`."""
+    columns, n, exact = data.indexes["column"], int(data.attrs["n"]), int(data.attrs["exact_rank"])
+    if "X" in data:
+        missing = np.isnan(data["X"].values)
+        layout = Layout(missing) if missing.any() else None
+        sample = from_array(data["X"].values, data.indexes["observation"], columns, layout)
+    else:
+        root = data["scatter_root"].values
+        means = data["mean"].values if "mean" in data else np.zeros(len(columns))
+        variances = (root**2).sum(axis=0) / n
+        sample = Sample(n, columns, means, variances, root, means_known="mean" in data)
+    return replace(sample, exact_rank=None if exact < 0 else exact)

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesrank.arrays import FloatArray, Seed, generator
 from bayesrank.errors import InputError, named, of_type, one_of, positive, whole
-from bayesrank.families.mds import reading
+from bayesrank.families.mds import long_tables, matrices
 from bayesrank.families.mds.comparisons import Comparisons, tally
 from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.geometry import distances, map_params, pair_number, square
@@ -83,7 +83,7 @@ class MDS(Family):
         subject_scales: bool | None = None,
         prior: MapPrior | None = None,
     ) -> None:
-        records = reading.from_matrices(D, of_type("similarity", similarity, bool))
+        records = matrices.from_matrices(D, of_type("similarity", similarity, bool))
         self._bind(
             _ratings(
                 records,
@@ -115,8 +115,9 @@ class MDS(Family):
         other column or has a name such as ``dissimilarity``, and ``subject`` if it has that name.
         Subjects have their own scales by default.
         """
-        records = reading.from_pairs(
-            table, a, b, value, subject, of_type("similarity", similarity, bool)
+        records = long_tables.from_pairs(
+            long_tables.pair_columns(table, a, b, value, subject),
+            of_type("similarity", similarity, bool),
         )
         return object.__new__(cls)._bind(
             _ratings(records, errors, response, subject_scales is None or subject_scales), prior
@@ -130,7 +131,7 @@ class MDS(Family):
         than (a, b). With a ``trials`` column the response is the number of 1s, and with a
         ``count`` column each row stands for that many.
         """
-        return object.__new__(cls)._bind(reading.from_comparisons(table), prior)
+        return object.__new__(cls)._bind(long_tables.from_comparisons(table), prior)
 
     def _bind(self, data: Judgements, prior: MapPrior | None, hint: Solution | None = None) -> Self:
         self.judgements, self.n, self._search = data, data.n, Search(data, hint)

@@ -39,6 +39,9 @@ class MDSFit(Fit):
         x, objects = np.ascontiguousarray(self.values("coordinates").T), self.coords["object"]
         return pd.DataFrame(square(distances(x, 0.0), len(objects)), objects, objects)
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"coordinates": self.coordinates}
+
     def plots(self) -> dict[str, Callable[[Figure, Any, xr.Dataset | None], None]]:
         from bayesrank.families.mds import plots
 

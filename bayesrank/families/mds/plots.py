@@ -13,7 +13,7 @@ from bayesrank.arrays import FloatArray
 from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.judgements import Solution
 from bayesrank.families.mds.posterior import working
-from bayesrank.plots.style import BLUE, LITERAL, label_ticks, legend, panels
+from bayesrank.plots.style import BLUE, label_points, label_ticks, legend, panels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,20 +37,13 @@ def configuration(figure: Figure, fit: MDSFit, posterior: xr.Dataset | None) -> 
     for ax, view in zip(
         panels(figure, 1, len(views), (5.6 * len(views), 5.2)) if views else [], views, strict=True
     ):
-        for i, label in enumerate(labels):
+        for i in range(len(x)):
             if draws is not None:
                 ax.add_patch(
                     Polygon(_region(draws[:, i, view]), facecolor=BLUE, alpha=0.2, linewidth=0)
                 )
-            if len(x) <= _LABELLED:
-                ax.annotate(
-                    str(label),
-                    tuple(x[i, view]),
-                    (4, 4),
-                    textcoords="offset points",
-                    fontsize=8,
-                    **LITERAL,
-                )
+        if len(x) <= _LABELLED:
+            label_points(ax, labels, x[:, view])
         ax.plot(*x[:, view].T, "o", ms=3, color="k")
         ax.margins(0.1)
         ax.set_aspect("equal", adjustable="datalim")

@@ -32,7 +32,7 @@ def read(x: Any, y: Any, controls: Any, noise: str | float, intercept: bool) -> 
     tables = [as_table("X", x), as_table("Y", y)]
     if controls is not None:
         tables.insert(0, as_table("controls", controls))
-    leader = next((table for table in tables if table.labelled), tables[0])
+    leader = next((table for table in tables if table.labelled and table.indexed), tables[0])
     tables = [aligned(leader, table) for table in tables]
     fixed = () if controls is None else tables[0].columns
     design = Design(leader.rows, fixed, tables[-2].columns, tables[-1].columns, noise, intercept)

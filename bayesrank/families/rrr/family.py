@@ -302,6 +302,12 @@ class RRR(Family):
         design = self._regression.design
         return {"noise": design.noise, "intercept": design.intercept, "prior": asdict(self.prior)}
 
+    @classmethod
+    def describe_prior(cls, settings: dict[str, Any]) -> str:
+        if (sd := settings["prior"]["factor_sd"]) is None:
+            return super().describe_prior(settings)
+        return f"normal priors of standard deviation {sd:g} on the entries of both factors"
+
     def to_dataset(self) -> xr.Dataset:
         import xarray as xr
 

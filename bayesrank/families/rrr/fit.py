@@ -31,6 +31,15 @@ class RRRFit(Fit):
     #: Only with full noise.
     noise_covariance = Labelled()
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        if self.rank == 0:
+            return {}
+        return {
+            "weights of the predictors in each component": self.predictor_factor,
+            "effect of each component on the responses": self.response_factor.T,
+            "coefficients": self.coefficients,
+        }
+
     def predict(self, X: Any, controls: Any = None) -> pd.DataFrame:
         """The expected responses. Labelled columns are matched by name."""
         table = with_columns("X", X, self.coords["predictor"])
