@@ -89,6 +89,9 @@ FORMS = {
     "symbols": TABLE.assign(
         x_1=TABLE["x_1"].map("${:,.2f}".format), y_a=TABLE["y_a"].map("{} %".format)
     ).to_csv(index=False),
+    "per cent names": TABLE.set_axis(["5%", "50%", "10%", "75%", "90%"], axis=1).to_csv(
+        index=False
+    ),
     "no header": TABLE.to_csv(index=False, header=False),
 }
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from bayesrank.command.numbers import MISSING, is_number
+from bayesrank.command.numbers import MISSING, is_number, unit_of
 from bayesrank.errors import InputError, listing
 
 Rows = list[list[str]]
@@ -85,6 +85,11 @@ def _is_header(row: list[str], below: Rows) -> bool:
     columns = [[line[j] for line in below if j < len(line) and line[j]] for j in range(len(row))]
     numeric = [2 * sum(map(is_number, column)) > len(column) for column in columns]
     words = [not is_number(cell) and cell.lower() not in MISSING for cell in row]
+    # "10%" above plain numbers is a name too.
+    words = [
+        word or (bool(unit_of(cell)) and not any(map(unit_of, column)))
+        for word, cell, column in zip(words, row, columns, strict=True)
+    ]
     if any(word and number for word, number in zip(words, numeric, strict=True)):
         return True
     cells, labels = [cell for cell in row if cell], [line[0] for line in below]

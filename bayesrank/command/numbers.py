@@ -24,6 +24,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(_SYMBOLS.sub("", cell)) is not None
 
 
+def unit_of(cell: object) -> str:
+    """The currency or per cent sign in a cell."""
+    return "".join(re.findall("[$€£¥%]", cell)) if isinstance(cell, str) else ""
+
+
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
     """The mark that these cells prove to be the decimal one."""
     proven, unsure, whole = set(), [], False
@@ -64,9 +69,7 @@ def to_numbers(column: pd.Series, decimal: str, missing: Iterable[str] = ()) -> 
     distinct = column.dropna().unique()
     # 12% and 0.3 in one column, or two currencies, are not on one scale.
     units = {
-        "".join(re.findall("[$€£¥%]", cell)) if isinstance(cell, str) else ""
-        for cell in distinct
-        if not isinstance(cell, str) or is_number(cell.strip())
+        unit_of(cell) for cell in distinct if not isinstance(cell, str) or is_number(cell.strip())
     }
 
     def parse(cell: Any) -> Any:
