@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,9 @@ def _result(
     table = columns[[name for name in TABLE_COLUMNS if name in columns]]
     effects = pd.DataFrame([models.effect_sizes(rank) for rank in out.ranks], index)
     details = effects.join(columns.drop(columns=table.columns))
-    diagnostics = pd.DataFrame([_diagnostics(out, rank) for rank in out.ranks], index)
+    sampled = workers if options.sampled else Workers()
+    rows = sampled.map(partial(_diagnostics, out), out.ranks, "Diagnostics")
+    diagnostics = pd.DataFrame(rows, index)
     rule = recommended_rule(out.best)
     if out.wbic and "n_params" in table:
         diagnostics["half_n_params"] = table["n_params"] / 2

@@ -106,11 +106,12 @@ def latent():
 
     for kind, model in ((br.PPCA, ppca), (br.FactorAnalysis, factor_analysis)):
         x, name = kind.simulated(1000, 20, seed=0).sample.data, kind.__name__
+        ranks = kind(x).ranks
         yield against_textbook(
-            f"{name} WBIC, 1,000 × 20, ranks 1, 3 and 8, against the textbook model",
+            f"{name} WBIC, 1,000 × 20, all {len(ranks)} ranks, against the textbook model",
             partial(kind, x),
             partial(model, x),
-            [1, 3, 8],
+            ranks,
             1000,
             20,
         )
@@ -301,16 +302,16 @@ def studies():
             sample(compile_tempered(rrr(data["X"].values, data["Y"].values, rank, **KNOWN), n))[1]
         )
         loop.append(time.perf_counter() - start)
-    whole = partial(study, {"n": sizes}, 50, ["bic", "sbic", "wbic"], mcse=float(np.mean(errors)))
+    whole = partial(study, {"n": sizes}, 200, ["bic", "sbic", "wbic"], mcse=float(np.mean(errors)))
     one, two = (
         timed(partial(whole, jobs=1), 1, warm=False),
         timed(partial(whole, jobs=2), 1, warm=False),
     )
     yield faster(
         f"The vignette's study with WBIC to an error of {np.mean(errors):.2f}, against the "
-        "textbook loop (50 data sets a size; the loop is timed on 6 of its 3,000 fits)",
+        "textbook loop (timed on 6 of its 12,000 fits)",
         two,
-        3000 * np.mean(loop),
+        12_000 * np.mean(loop),
         200,
     )
     yield faster("That study on two workers, against one", two, one, 1.7)

@@ -16,13 +16,17 @@ def _halves(series: FloatArray) -> FloatArray:
 
 
 def r_hat(series: FloatArray) -> float:
-    """Split R-hat. It is 1 for a constant, and infinite for chains stuck at different values."""
-    halves = _halves(series)
+    """Split R-hat; the worst, if there are more axes after chain and draw.
+
+    It is 1 for a constant, and infinite for chains stuck at different values.
+    """
+    halves = _halves(series).reshape(2 * len(series), series.shape[1] // 2, -1)
     count = halves.shape[1]
-    within, between = halves.var(axis=1, ddof=1).mean(), halves.mean(axis=1).var(ddof=1)
-    if np.ptp(halves) <= 1e-13 * abs(halves[0, 0]):
+    halves = halves[..., np.ptp(halves, axis=(0, 1)) > 1e-13 * abs(halves[0, 0])]
+    if halves.size == 0:
         return 1.0
-    return float(np.sqrt((count - 1) / count + between / within)) if within > 0 else np.inf
+    within, between = halves.var(axis=1, ddof=1).mean(axis=0), halves.mean(axis=1).var(0, ddof=1)
+    return float(np.sqrt((count - 1) / count + max(between / within))) if within.all() else np.inf
 
 
 def ess(series: FloatArray) -> float:

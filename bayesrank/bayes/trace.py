@@ -74,16 +74,12 @@ class Trace:
     def convergence(self) -> dict[str, float]:
         """The worst R-hat among identified quantities, and the log-likelihood's sample size."""
         loglik = self.draws.loglik
-        series = [loglik]
         # The summaries cost more than the draws, and this many are enough for R-hat.
         step = max(self._keep // 64, 1)
-        for array in self.sampler.summary(
-            {k: v[:, ::step] for k, v in self.draws.values.items()}
-        ).values():
-            series.extend(np.moveaxis(array.reshape(*array.shape[:2], -1), 2, 0))
+        summary = self.sampler.summary({k: v[:, ::step] for k, v in self.draws.values.items()})
         return {
             "draws": loglik.size,
-            "r_hat": max(map(r_hat, series)),
+            "r_hat": max(r_hat(series) for series in (loglik, *summary.values()) if series.size),
             "ess": ess(loglik),
             "divergences": self.draws.divergences,
             "separate_modes": in_different_modes(loglik),

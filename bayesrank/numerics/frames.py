@@ -13,7 +13,7 @@ from scipy.linalg import qr
 
 from bayesrank.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import jit
-from bayesrank.numerics.linalg import r_factor
+from bayesrank.numerics.linalg import product, r_factor
 
 
 class Frame(NamedTuple):
@@ -46,7 +46,7 @@ def to_frame(frame: Frame, matrix: Any) -> Any:
 @jit
 def reflect(left: FloatArray, right: FloatArray, matrix: FloatArray) -> None:
     """`from_frame` in place, for compiled code. With the halves swapped it is `to_frame`."""
-    change = left @ (right.T @ matrix)
+    change = product(left, product(right.T, matrix))
     for i in range(matrix.shape[0]):
         for j in range(matrix.shape[1]):
             matrix[i, j] -= change[i, j]

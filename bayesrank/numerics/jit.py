@@ -44,9 +44,9 @@ def call_with(routine: Any, callback: Any, callback_args: tuple[Any, ...], *args
 
     numba cannot cache a routine that is specialised on another function. It can cache one that
     takes a function pointer, so the callback is passed as that. ``callback_args`` are values of
-    the types that the routine will hand to it.
+    the types that the routine will hand to it, which those of ``args`` determine.
     """
-    key = routine, callback, _form(callback_args), _form(args)
+    key = routine, callback, _form(args)
     if key not in _ENTRIES:
         callback_types, types = (tuple(map(numba.typeof, each)) for each in (callback_args, args))
         callback.compile(callback_types)

@@ -9,6 +9,7 @@ from bayesrank.numerics.jit import jit
 #: A column is a linear combination of others if less than this share of its norm is its own.
 DEPENDENT = 1e-7
 _BLOCK_CELLS = 1 << 17
+_SMALL_PRODUCT = 1600
 
 
 def triangular_root(data: FloatArray, centre: FloatArray | float = 0.0) -> FloatArray:
@@ -163,6 +164,25 @@ def dot(a: FloatArray, b: FloatArray) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@jit
+def product(a: FloatArray, b: FloatArray) -> FloatArray:
+    """a·b. Small ones bypass BLAS, whose lock would make two threads slower than one."""
+    (m, inner), n = a.shape, b.shape[1]
+    if m * inner * n > _SMALL_PRODUCT:
+        return a @ b
+    out = np.empty((m, n))
+    for i in range(0, m, 2):
+        for j in range(0, n, 2):
+            # Four entries at a time. At an odd edge, the last row or column is done twice.
+            k, q = min(i + 1, m - 1), min(j + 1, n - 1)
+            ij = iq = kj = kq = 0.0
+            for c in range(inner):
+                ij, iq = ij + a[i, c] * b[c, j], iq + a[i, c] * b[c, q]
+                kj, kq = kj + a[k, c] * b[c, j], kq + a[k, c] * b[c, q]
+            out[i, j], out[i, q], out[k, j], out[k, q] = ij, iq, kj, kq
+    return out
 
 
 @jit

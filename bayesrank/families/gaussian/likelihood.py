@@ -5,18 +5,35 @@ takes its row of W out of M by the Sherman–Morrison formula. Only for many sho
 gaps, as in a questionnaire, is the p × p precision the cheaper way.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import overload
 
 from bayesrank.arrays import FloatArray
-from bayesrank.families.gaussian.patterns import NO_PRODUCTS, Patterns, expected_moments
+from bayesrank.families.gaussian.patterns import Patterns, expected_moments
 from bayesrank.numerics.jit import inlined, jit
-from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, solve_lower
+from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower
 
 _LOG_2PI = np.log(2 * np.pi)
 
 
+def evaluate(data: Patterns, *point: Any) -> float:
+    """The log-likelihood at ``point``, which is as for `_through_scores`, and its gradient."""
+    return _through_scores(data, *point)[0] if data.products is None else _either_way(data, *point)
+
+
+@overload(evaluate, strict=False)
+def _evaluate_compiled(data: Any, *point: Any) -> Any:
+    """The choice is by type, so that complete data never wait for the other way to compile."""
+    if data.types[-1] is types.none:
+        return lambda data, *point: _through_scores(data, *point)[0]
+    return lambda data, *point: _either_way(data, *point)
+
+
 @jit
-def evaluate(
+def _either_way(
     data: Patterns,
     w: FloatArray,
     psi: FloatArray,
@@ -26,26 +43,25 @@ def evaluate(
     d_psi: FloatArray,
     d_mean: FloatArray,
 ) -> float:
-    """The log-likelihood. ``weight`` times its gradient is added to the last three arguments."""
     (count, p), k = data.rows.shape, w.shape[1]
-    direct = 0 < len(data.products) ** 2 < 10 * count and len(data.absent) < (5 + k) * len(
-        data.counts
-    )
+    direct = p**2 < 10 * count and len(data.absent) < (5 + k) * len(data.counts)
     for noise in psi:
         direct &= noise > 1e-3  # the precision of a nearly singular covariance loses digits
     if not direct:
-        return _through_scores(data, w, psi, mean, weight, d_w, d_psi, d_mean)[0]
-    covariance, n = w @ w.T, data.counts.sum()
+        rows, weights, row_bounds, counts, absent, absent_bounds, _ = data
+        plain = Patterns(rows, weights, row_bounds, counts, absent, absent_bounds, None)
+        return _through_scores(plain, w, psi, mean, weight, d_w, d_psi, d_mean)[0]
+    covariance, n = product(w, w.T), data.counts.sum()
     for j in range(p):
         covariance[j, j] += psi[j]
     loglik, precision, total, scatter = expected_moments(data, mean, covariance)
-    slope = precision @ scatter @ precision
+    slope = product(precision, product(scatter, precision))
     for i in range(p):
         for j in range(p):
             slope[i, j] = weight * (slope[i, j] - n * precision[i, j])
             d_mean[i] += weight * precision[i, j] * total[j]
         d_psi[i] += slope[i, i] / 2
-    push = slope @ w
+    push = product(slope, w)
     for j in range(p):
         for a in range(k):
             d_w[j, a] += push[j, a]
@@ -63,7 +79,11 @@ def _through_scores(
     d_psi: FloatArray,
     d_mean: FloatArray,
 ) -> tuple[float, FloatArray, FloatArray, FloatArray]:
-    """`evaluate`, with each row's scores and residuals and each group's log determinant of 2πΣ."""
+    """Add ``weight`` times the gradient to the last three arguments.
+
+    Returns the log-likelihood, each row's expected scores and residuals, and each group's log
+    determinant of 2πΣ.
+    """
     (p, k), count = w.shape, len(data.rows)
     scaled, inverse_psi, base = np.empty((p, k)), 1 / psi, p * _LOG_2PI
     log_psi = np.log(psi)
@@ -71,13 +91,13 @@ def _through_scores(
         base += log_psi[j]
         for a in range(k):
             scaled[j, a] = w[j, a] * inverse_psi[j]
-    m, root = w.T @ scaled, np.eye(k)
+    m, root = product(w.T, scaled), np.eye(k)
     for a in range(k):
         m[a, a] += 1
     if not cholesky(m):
         base = np.nan
     solve_lower(m, root)
-    inverse = root.T @ root
+    inverse = product(root.T, root)
     base += 2 * log_diagonal(m)
 
     gaps = np.empty((count, p))
@@ -85,8 +105,8 @@ def _through_scores(
         for j in range(p):
             gaps[i, j] = data.rows[i, j] - data.weights[i] * mean[j]
     _blank(data, gaps)
-    linear = gaps @ scaled
-    scores, kappa = linear @ inverse, w @ inverse
+    linear = product(gaps, scaled)
+    scores, kappa = product(linear, inverse), product(w, inverse)
     log_dets, n = np.full(len(data.counts), base), data.counts.sum()
     # Row j of `pull` is the sum of M⁻¹w_j over the observations that have cell j.
     seen, pull, total = np.full(p, n), np.zeros((p, k)), inverse * n
@@ -99,9 +119,9 @@ def _through_scores(
                 seen[data.absent[at]] -= data.counts[g]
                 log_dets[g] -= _LOG_2PI
     if len(updates):
-        total += updates.T @ updates
+        total += product(updates.T, updates)
 
-    fitted, squares, offsets = scores @ w.T, np.zeros(p), np.zeros(p)
+    fitted, squares, offsets = product(scores, w.T), np.zeros(p), np.zeros(p)
     for i in range(count):
         for j in range(p):
             gaps[i, j] -= fitted[i, j]
@@ -110,7 +130,7 @@ def _through_scores(
         for j in range(p):
             squares[j] += gaps[i, j] ** 2
             offsets[j] += data.weights[i] * gaps[i, j]
-    push, spread = gaps.T @ scores, w @ total
+    push, spread = product(gaps.T, scores), product(w, total)
     for j in range(p):
         explained = 0.0
         for a in range(k):
@@ -224,7 +244,7 @@ def by_row(
     absent = np.ascontiguousarray(np.nonzero(missing)[1])
     filled = np.ascontiguousarray(np.where(missing, 0.0, rows))
     bounds = np.r_[0, missing.sum(axis=1).cumsum()]
-    data = Patterns(filled, np.zeros(n), steps, np.ones(n), absent, bounds, NO_PRODUCTS)
+    data = Patterns(filled, np.zeros(n), steps, np.ones(n), absent, bounds)
     w, psi = np.array(w, order="C"), np.array(np.broadcast_to(psi, p))
     _, scores, gaps, log_dets = _through_scores(
         data, w, psi, np.zeros(p), 0.0, np.zeros_like(w), np.zeros(p), np.zeros(p)

@@ -6,11 +6,10 @@ import numpy as np
 
 from bayesrank.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import inlined, jit
-from bayesrank.numerics.linalg import cholesky, log_diagonal, solve_lower, triangular_root
+from bayesrank.numerics.linalg import cholesky, log_diagonal, product, solve_lower, triangular_root
 
 #: With missing cells, p × p matrices are formed up to this many variables.
 MAX_UNRESTRICTED = 150
-NO_PRODUCTS = np.empty((0, 0))
 
 
 class Patterns(NamedTuple):
@@ -25,8 +24,8 @@ class Patterns(NamedTuple):
     counts: FloatArray  #: the observations in each group
     absent: IntArray  #: the columns that the groups lack, one group after another
     absent_bounds: IntArray
-    #: The cross-products of ``weights`` and ``rows``; empty for complete or wide data.
-    products: FloatArray
+    #: The cross-products of ``weights`` and ``rows``; None for complete or wide data.
+    products: Any = None
 
 
 def complete_patterns(root: FloatArray, n: float, weight: float = 0.0) -> Patterns:
@@ -38,7 +37,6 @@ def complete_patterns(root: FloatArray, n: float, weight: float = 0.0) -> Patter
         np.array([n], dtype=np.float64),
         np.empty(0, dtype=np.int64),
         np.zeros(2, dtype=np.int64),
-        NO_PRODUCTS,
     )
 
 
@@ -73,7 +71,7 @@ class Layout:
             self._counts.astype(np.float64),
             self._absent,
             np.r_[0, self.masks.sum(axis=1).cumsum()],
-            table.T @ table if data.shape[1] <= MAX_UNRESTRICTED else NO_PRODUCTS,
+            table.T @ table if data.shape[1] <= MAX_UNRESTRICTED else None,
         )
 
 
@@ -118,10 +116,10 @@ def expected_moments(
     for j in range(p):
         sound &= factor[j, j] ** 2 > 1e-9 * covariance[j, j]
     solve_lower(factor, inverse)
-    precision = inverse.T @ inverse
+    precision = product(inverse.T, inverse)
     # A filled row is rows[i] − weights[i]·mean, plus a guess in each missing cell.
     cross, extra, total = np.zeros((p, p)), np.zeros((p, p)), np.zeros(p)
-    pull, guess, level = np.empty(p), np.empty(p), precision @ mean
+    pull, guess, level = np.empty(p), np.empty(p), product(precision, mean.reshape((p, 1))).ravel()
     misfit = n * (2 * log_diagonal(factor) + p * np.log(2 * np.pi))
     block = factor  # from here on, the covariance of a group's missing cells given the others
     for g in range(len(counts)):

@@ -14,7 +14,7 @@ from bayesrank.arrays import FloatArray
 from bayesrank.families.gaussian.posterior import GaussianPosterior
 from bayesrank.numerics.frames import from_trapezoid, pack_gradient, trapezoid_cells, unpack
 from bayesrank.numerics.jit import jit
-from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, r_factor, solve_lower
+from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
 from bayesrank.protocol import Density, Values
 
 if TYPE_CHECKING:
@@ -53,13 +53,13 @@ def _log_density(
     for a in range(len(triangle)):
         for b in range(k):
             w[rows + a, b] = triangle[b, a]
-    m, root = w.T @ w, np.eye(k)
+    m, root = product(w.T, w), np.eye(k)
     for a in range(k):
         m[a, a] += variance
     if not cholesky(m):
         return np.nan, np.nan
     solve_lower(m, root)
-    kappa, weighted = w @ (root.T @ root), np.zeros(w.shape)
+    kappa, weighted = product(w, product(root.T, root)), np.zeros(w.shape)
     rest = 0.0
     for i in range(rows):
         explained = 0.0
@@ -70,7 +70,7 @@ def _log_density(
     log_det = (data.p - k) * x[-1] + 2 * log_diagonal(m)
     loglik = -data.n / 2 * (data.p * np.log(2 * np.pi) + log_det + rest / variance)
 
-    weight, slope = beta * data.n, kappa @ (w.T @ weighted)
+    weight, slope = beta * data.n, product(kappa, product(w.T, weighted))
     for i in range(len(w)):
         for a in range(k):
             pull = (weighted[i, a] - slope[i, a]) / variance - kappa[i, a]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrank.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import jit
-from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, solve_lower, solve_upper
+from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower, solve_upper
 
 FULL, ISOTROPIC, KNOWN = range(3)
 N_CONTROLS = 6
@@ -67,7 +67,7 @@ def sweep(
                 for j in range(rank):
                     scaled[i, j] = model.design[i] * a[i, j]
             _draw_b(model, beta, scaled, b, omega, rng, controls[t, 2:4])
-            np.dot(scaled, b.T, gap)
+            gap = product(scaled, b.T)
             for i in range(m):
                 for j in range(q):
                     gap[i, j] = model.cross[i, j] - gap[i, j]
@@ -104,30 +104,29 @@ def _draw_rows(
     controls: FloatArray,
 ) -> None:
     """Normal rows with linear terms ``linear`` and the precision that `_factor` took."""
-    white, noise = np.dot(linear, factor.T), np.empty(out.shape)
+    white, noise = product(linear, factor.T), np.empty(out.shape)
     for i in range(len(out)):
         for j in range(out.shape[1]):
             noise[i, j] = rng.standard_normal()
-    mean = np.dot(white, factor)
-    np.dot(noise, factor, out)
+    mean, step = product(white, factor), product(noise, factor)
     controls[0] += dot(noise.ravel(), noise.ravel()) - noise.size
     controls[1] -= len(out) * dot(factor.ravel(), factor.ravel())
     for i in range(len(out)):
         for j in range(out.shape[1]):
-            controls[1] += out[i, j] * (out[i, j] + 2 * mean[i, j])
-            out[i, j] += mean[i, j]
+            controls[1] += step[i, j] * (step[i, j] + 2 * mean[i, j])
+            out[i, j] = mean[i, j] + step[i, j]
 
 
 @jit
 def _weighted(omega: FloatArray, matrix: FloatArray, beta: float) -> FloatArray:
     """β · Ω · matrix."""
     full = len(omega) > 1
-    product = np.dot(omega, matrix) if full else matrix.copy()
+    out = product(omega, matrix) if full else matrix.copy()
     weight = beta if full else beta * omega[0, 0]
-    for i in range(product.shape[0]):
-        for j in range(product.shape[1]):
-            product[i, j] *= weight
-    return product
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            out[i, j] *= weight
+    return out
 
 
 @jit
@@ -142,7 +141,7 @@ def _draw_a(
 ) -> None:
     m, rank = a.shape
     weighted = _weighted(omega, b, beta)
-    gram, linear = np.dot(b.T, weighted), np.dot(model.cross, weighted)
+    gram, linear = product(b.T, weighted), product(model.cross, weighted)
     for i in range(m):
         for j in range(rank):
             linear[i, j] *= model.design[i]
@@ -165,8 +164,8 @@ def _draw_b(
     controls: FloatArray,
 ) -> None:
     q, rank = b.shape
-    gram = np.dot(scaled.T, scaled)
-    linear = _weighted(omega, np.dot(model.cross.T, scaled), beta)
+    gram = product(scaled.T, scaled)
+    linear = _weighted(omega, product(model.cross.T, scaled), beta)
     factor = np.empty((rank, rank))
     if len(omega) == 1:
         _factor(gram, beta * omega[0, 0], model.prior_sd, factor)
@@ -262,7 +261,7 @@ def _draw_full_noise(
 ) -> float:
     """Ω by Bartlett's decomposition of its Wishart conditional."""
     q = len(omega)
-    scatter, factor, root = np.dot(gap.T, gap), np.empty((q, q)), np.zeros((q, q))
+    scatter, factor, root = product(gap.T, gap), np.empty((q, q)), np.zeros((q, q))
     for i in range(q):
         scatter[i, i] += model.residual[i]
         for j in range(i):
@@ -273,5 +272,8 @@ def _draw_full_noise(
     cholesky(factor)
     half_log_det = log_diagonal(root) - log_diagonal(factor)
     solve_upper(factor, root)
-    np.dot(root, root.T, omega)
+    drawn = product(root, root.T)
+    for i in range(q):
+        for j in range(q):
+            omega[i, j] = drawn[i, j]
     return model.constant + model.n * half_log_det - dot(omega.ravel(), scatter.ravel()) / 2
