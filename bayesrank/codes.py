@@ -11,7 +11,7 @@ from bayesrank.inputs import Table
 _LONG = [77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999, 99999, 999999]
 _CODES = np.array([8, 9, -1, -7, -8, -9, *_LONG, *(-code for code in _LONG)], dtype=np.float64)
 #: A scale has at most this many points.
-SCALE_POINTS = 11
+_SCALE_POINTS = 11
 
 
 class Codes(NamedTuple):
@@ -34,14 +34,20 @@ class Codes(NamedTuple):
         )
 
 
-def is_scale(values: FloatArray) -> bool:
+def _is_scale(values: FloatArray) -> bool:
     """Whether the values are a few consecutive whole numbers, as the answers to an item are."""
     points = np.unique(values[~np.isnan(values)])
     return (
-        1 < len(points) <= SCALE_POINTS
+        1 < len(points) <= _SCALE_POINTS
         and bool(np.all(np.diff(points) == 1))
         and points[0] % 1 == 0
     )
+
+
+def scale_columns(values: FloatArray) -> list[int]:
+    """The columns that hold answers on a short scale."""
+    whole = ~(np.floor(values) < values).any(axis=0)
+    return [j for j in np.flatnonzero(whole).tolist() if _is_scale(values[:, j])]
 
 
 def suspect_codes(values: FloatArray, rows: IntArray | slice = slice(None)) -> Codes | None:
@@ -62,7 +68,7 @@ def suspect_codes(values: FloatArray, rows: IntArray | slice = slice(None)) -> C
             gap, end = (code - high, high) if code > high else (low - code, low)
             if abs(code) > 9:
                 suspect = gap > high - low
-            elif is_scale(rest):
+            elif _is_scale(rest):
                 suspect = gap > 1 and end + np.sign(code - end) not in present
                 if not suspect:
                     ordinary.add(code)

@@ -78,9 +78,7 @@ class HamiltonianChains:
         return call_with(routine, function, (x, self._beta, data, x), *common, *args)
 
     def _adapt(self, count: int) -> tuple[FloatArray, FloatArray]:
-        """Tune the step and the trajectory length; return the points visited and their
-        gradients.
-        """
+        """Tune the step and the trajectory length. Returns the points and their gradients."""
         points, gradients = np.empty((2, len(self.points), count, self.points.shape[1]))
         steps, turns = [], []
         for chain, x in enumerate(self.points):

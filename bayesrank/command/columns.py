@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from bayesrank.codes import is_scale, suspect_codes
+from bayesrank.codes import scale_columns, suspect_codes
 from bayesrank.command.numbers import as_codes
 from bayesrank.errors import InputError, listing, named
 from bayesrank.families.residuals import sample_rows
@@ -15,9 +15,7 @@ from bayesrank.inputs import Table, is_id
 
 
 def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[str]:
-    """Columns by name, list with commas, pattern (``y_*``) or span (``a:f``), in any
-    letter case.
-    """
+    """Columns by name, list, pattern (``y_*``) or span (``a:f``), in any letter case."""
     names, chosen = list(table.columns), list[str]()
     folded = [str(name).casefold() for name in names]
     for given in patterns:
@@ -53,11 +51,9 @@ def _numeric(table: pd.DataFrame) -> Table:
 
 
 def _labels_rows(numbers: Table) -> list[str]:
-    """Columns that are IDs by name, count the rows, or rise for longer than chance
-    would have it.
-    """
+    """Columns that are IDs by name, count the rows, or rise for too long to be chance."""
     values, steps = numbers.values, np.diff(numbers.values, axis=0)
-    rising = (steps > 0).all(axis=0) & (values % 1 == 0).all(axis=0)
+    rising = (steps > 0).all(axis=0) & (values == np.round(values)).all(axis=0)
     rising &= (len(values) > 12) | ((len(values) > 5) & (steps <= 1).all(axis=0))
     return [
         name for j, name in enumerate(numbers.columns) if rising[j] or is_id(name, values[:, j])
@@ -95,12 +91,8 @@ def measurements(
 def off_scale_notes(table: pd.DataFrame) -> list[str]:
     """A note if most columns are items with one range of answers, and a few are something else."""
     numbers = _numeric(table.iloc[sample_rows(len(table))])
-    values, whole = numbers.values, ~(numbers.values % 1 > 0).any(axis=0)
-    ranges = {
-        j: (np.nanmin(values[:, j]), np.nanmax(values[:, j]))
-        for j in np.flatnonzero(whole)
-        if is_scale(values[:, j])
-    }
+    values = numbers.values
+    ranges = {j: (np.nanmin(values[:, j]), np.nanmax(values[:, j])) for j in scale_columns(values)}
     if len(ranges) < max(4, values.shape[1] / 2):
         return []
     low, high = Counter(ranges.values()).most_common(1)[0][0]
@@ -119,12 +111,13 @@ def off_scale_notes(table: pd.DataFrame) -> list[str]:
 def without_codes(
     table: pd.DataFrame, missing: Sequence[str], pooled: bool = False
 ) -> pd.DataFrame:
-    """The table with the declared codes empty. If none was declared, a likely one is refused.
+    """The table with the declared codes empty. A likely other one is refused, unless with 'none'.
 
     ``pooled`` columns share one scale, as those of a matrix do.
     """
-    if missing:
-        return table.mask(table.isin(as_codes(missing)))
+    table = table.mask(table.isin(as_codes(missing))) if missing else table
+    if "none" in map(str.lower, missing):
+        return table
     numbers = _numeric(table)
     if pooled:
         numbers = numbers._replace(values=numbers.values.reshape(-1, 1), columns=())

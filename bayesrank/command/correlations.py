@@ -33,8 +33,7 @@ def as_covariance(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 def _as_printed(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Without means and the like at its side or reliabilities in brackets, and with names for
-    columns that are only numbered."""
+    """Tidy a paper's table: its means and the like, bracketed reliabilities, numbered columns."""
     first, *columns = table.columns
     labels = [str(label) for label in table[first]]
     known = set(map(folded, labels))

@@ -56,8 +56,7 @@ def heavy_tail_notes(residuals: FloatArray, criteria: Sequence[str], test: str) 
 
 
 def noise_follows(residuals: FloatArray, predictors: FloatArray) -> bool:
-    """Whether a row's residual size correlates with a predictor, or with its distance from the
-    mean.
+    """Whether a row's residual size goes with a predictor, or with its distance from the mean.
 
     Rank correlations, with a Bonferroni bound at 1%.
     """

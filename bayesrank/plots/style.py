@@ -67,9 +67,7 @@ def panels(
 
 
 def shortened(labels: Iterable[object]) -> list[str]:
-    """Labels as text. Long ones lose the words that all share at either end, and then
-    their middle.
-    """
+    """Labels as text. Long ones lose the words that all share, and then their middle."""
     texts = [shown(label) for label in labels]
     if max(map(len, texts), default=0) <= _LONGEST:
         return texts

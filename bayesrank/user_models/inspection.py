@@ -15,9 +15,7 @@ from bayesrank.errors import InputError, named, one_of, whole
 
 
 def likelihood_potentials(model: Any, roles: Mapping[str, str] | None) -> list[str]:
-    """The names of the Potentials that are likelihood, after the checks that any
-    criterion needs.
-    """
+    """The Potentials that are likelihood, after the checks that any criterion needs."""
     if not isinstance(model, pm.Model):
         raise InputError(
             f"Expected a PyMC model, not {type(model).__name__}. For a family, use br.compare."

@@ -9,9 +9,7 @@ _STARTS = 8
 
 
 def varimax(loadings: FloatArray) -> FloatArray:
-    """Kaiser's (1958) orthogonal rotation, with his row normalisation; the best of
-    several starts.
-    """
+    """Kaiser's (1958) rotation, with his row normalisation; the best of several starts."""
     rows = loadings / np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-12)
     rank, rng = rows.shape[1], np.random.default_rng(0)
     turns = np.stack([np.eye(rank), *(random_directions(rng, rank, rank) for _ in range(_STARTS))])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrank.arrays import FloatArray
-from bayesrank.codes import is_scale
+from bayesrank.codes import scale_columns
 from bayesrank.errors import listing, named
 from bayesrank.families.gaussian.sample import Sample
 from bayesrank.families.residuals import outlier_notes, sample_rows
@@ -66,8 +66,7 @@ def _repeated_rows(data: FloatArray) -> Iterator[str]:
 
 
 def _skewed_items(sample: Sample, data: FloatArray) -> Iterator[str]:
-    whole = np.flatnonzero(~(data % 1 > 0).any(axis=0))
-    items = [j for j in whole if is_scale(data[:, j])]
+    items = scale_columns(data)
     if len(items) < max(4, sample.p / 2):
         return
     z = (data[:, items] - sample.means[items]) / np.sqrt(sample.variances[items])

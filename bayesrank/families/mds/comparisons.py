@@ -72,9 +72,7 @@ class Comparisons(Judgements):
         return solution.loglik > -0.05
 
     def coordinate_sd(self, line: Callable[[], Solution]) -> float:
-        """Twice the line's spread, because misfit acts as noise and shrinks a map that
-        is too flat.
-        """
+        """Twice the line's spread: misfit acts as noise, and shrinks a map that is too flat."""
         return float(np.clip(2 * line().x.std(), 1.0, 10.0))
 
     def measures(self, solution: Solution) -> dict[str, float]:

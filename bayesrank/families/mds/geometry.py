@@ -65,9 +65,7 @@ def distances(x: FloatArray, smoothing: float) -> FloatArray:
 
 @jit
 def pull_back(x: FloatArray, d: FloatArray, slope: FloatArray, out: FloatArray) -> None:
-    """Add the gradient in the coordinates to ``out``, from that in the distances, which
-    is spent.
-    """
+    """Add the coordinates' gradient to ``out``. That of the distances, ``slope``, is spent."""
     k, m = x.shape
     for p in range(len(d)):
         slope[p] /= d[p]

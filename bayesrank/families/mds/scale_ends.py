@@ -13,9 +13,7 @@ _SHARE = 0.04
 
 
 class ScaleEnds(NamedTuple):
-    """Each end's value, and the cut beyond which a rating becomes it. None where there
-    is no end.
-    """
+    """Each end's value, and the cut beyond which a rating becomes it; None for an open end."""
 
     bottom: float | None = None
     bottom_cut: float | None = None

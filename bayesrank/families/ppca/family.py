@@ -29,9 +29,7 @@ if TYPE_CHECKING:
 
 
 class PPCAFit(GaussianFit):
-    """The loadings are the principal axes, each scaled by the root of its variance
-    above the noise.
-    """
+    """The loadings are the principal axes, scaled by the roots of their variances above noise."""
 
     noise_name = "noise_variance"
     noise_variance = Labelled()

@@ -42,9 +42,7 @@ def covariance_error(first: Any, second: Any) -> Any:
 
 
 def _read(name: str, source: Any) -> tuple[FloatArray, FloatArray, Any, Any]:
-    """Loadings, noise variance, the variables' labels and the draws' labels, where
-    there are any.
-    """
+    """Loadings, noise variance, and any labels of the variables and of the draws."""
     if isinstance(source, PPCAFit):
         source = source.loadings, source.noise_variance
     if isinstance(source, tuple | list) and len(source) == 2:
