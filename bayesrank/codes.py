@@ -1,5 +1,6 @@
 """Numbers that stand for a missing value, such as −99, or 9 among answers from 1 to 5."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,23 @@ def scale_columns(values: FloatArray) -> list[int]:
     return [j for j in np.flatnonzero(whole).tolist() if _is_scale(values[:, j])]
 
 
+def _judged(column: FloatArray) -> Iterator[tuple[float, bool]]:
+    """The codes in a column that are plainly ordinary values (False), or plainly not (True)."""
+    coded = np.isin(column, _CODES)
+    rest = column[~coded]
+    if len(rest) < 3 or (low := rest.min()) == (high := rest.max()):
+        return
+    for code in sorted(np.unique(column[coded]).tolist(), key=lambda code: abs(code - low)):
+        gap, end = (code - high, high) if code > high else (low - code, low)
+        if gap <= 1:
+            low, high = min(low, code), max(high, code)
+            yield code, False
+        elif abs(code) > 9:
+            yield code, gap > high - low
+        elif _is_scale(rest) and np.sum(column == end) >= max(5, 0.03 * len(rest)):
+            yield code, True
+
+
 def suspect_codes(values: FloatArray, rows: IntArray | slice = slice(None)) -> Codes | None:
     """The codes that show in ``rows``, counted in all rows.
 
@@ -58,25 +76,12 @@ def suspect_codes(values: FloatArray, rows: IntArray | slice = slice(None)) -> C
     """
     part, found, ordinary = values[rows], dict[float, list[int]](), set[float]()
     ends = np.fmin.reduce(part, axis=0), np.fmax.reduce(part, axis=0)
-    for j in np.flatnonzero(np.isin(ends, _CODES).any(axis=0)):
-        column = part[~np.isnan(part[:, j]), j]
-        coded = np.isin(column, _CODES)
-        rest, present = column[~coded], np.unique(column[coded]).tolist()
-        if len(rest) < 3 or (low := rest.min()) == (high := rest.max()):
-            continue
-        for code in present:
-            gap, end = (code - high, high) if code > high else (low - code, low)
-            if abs(code) > 9:
-                suspect = gap > high - low
-            elif _is_scale(rest):
-                suspect = gap > 1 and end + np.sign(code - end) not in present
-                if not suspect:
-                    ordinary.add(code)
-                suspect &= np.sum(rest == end) >= max(5, 0.03 * len(rest))
-            else:
-                suspect = False
+    for j in np.flatnonzero(np.isin(ends, _CODES).any(axis=0)).tolist():
+        for code, suspect in _judged(part[~np.isnan(part[:, j]), j]):
             if suspect:
-                found.setdefault(code, []).append(int(j))
+                found.setdefault(code, []).append(j)
+            elif abs(code) < 10:
+                ordinary.add(code)
     cells = {code: int(np.sum(values[:, columns] == code)) for code, columns in found.items()}
     codes = sorted(code for code in set(found) - ordinary if abs(code) > 9 or cells[code] > 1)
     if not codes:

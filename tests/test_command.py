@@ -261,6 +261,7 @@ def test_a_code_for_missing_answers_is_never_analysed_in_silence(run, code):
     assert logliks(run, f"fa in.csv --missing={code}") == expected(
         br.FactorAnalysis(SURVEY.mask(GAPS))
     )
+    assert run("fa in.csv --missing unsure")[0] == 2
     coded = br.FactorAnalysis(SURVEY.mask(GAPS, code))
     assert logliks(run, "fa in.csv --missing none") == expected(coded)
     assert has_note(compare(coded, ["bic"]), f"have {code}, far from")

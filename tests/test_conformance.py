@@ -35,15 +35,17 @@ FAMILIES = {
     "mds tetrads": lambda: br.MDS.simulated(7, [1, 1], 0.8, 4, design="tetrads", seed=1),
 }
 #: Each of these has a PyMC model of its own form, which takes seconds to compile.
-MODELS = [
-    "rrr",
-    "rrr isotropic",
-    "ppca wide",
-    "ppca missing",
-    "fa",
-    "mds rating scale",
-    "mds tetrads",
-]
+MODELS = {
+    name: FAMILIES[name]
+    for name in ("rrr", "rrr isotropic", "ppca wide", "fa", "mds rating scale", "mds tetrads")
+} | {"ppca missing": lambda: few_patterns()}
+
+
+def few_patterns():
+    """Gaps in two columns. PyMC's time grows with the number of patterns."""
+    data = FAMILIES["ppca"]().sample.data.copy()
+    data[::4, 1] = data[::5, 4] = np.nan
+    return br.PPCA(data)
 
 
 def standardised():
@@ -138,7 +140,7 @@ def test_the_kernels_gradient_is_that_of_its_density(case):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_kernel_draws_from_the_posterior_of_the_pymc_model(name):
-    family = FAMILIES[name]()
+    family = MODELS[name]()
     options = {"ranks": [2, 3], "draws": 600}
     kernel, nuts = (compare(family, ["wbic"], sampler=s, **options) for s in ("auto", "nuts"))
     assert_within_error(sampled(kernel), sampled(nuts))

@@ -26,6 +26,12 @@ def test_ordinary_answers_counts_and_ages_hold_no_code(seed, n, points, low):
     assert suspect_codes(np.c_[answers, rng.poisson(3, n), rng.integers(18, 100, n)] * 1.0) is None
 
 
+def test_a_code_is_told_from_a_run_of_values_that_reaches_it():
+    saturation, answers = np.resize(np.arange(95.0, 100), 60), np.resize([1.0, 2, 3, 8, 9], 60)
+    codes = suspect_codes(np.c_[saturation, answers])
+    assert (codes.values, list(codes.columns), codes.cells) == ([8, 9], [1], 24)
+
+
 def test_a_clean_questionnaire_gets_no_note():
     assert compare(br.FactorAnalysis(ITEMS), ["bic"]).notes == []
 
@@ -35,7 +41,8 @@ def test_a_rounded_mean_of_items_is_refused_but_a_noisy_one_is_not():
     with pytest.raises(br.InputError, match=r"'scale' is a rounded mean.*'q0', 'q2' and 'q4'"):
         br.FactorAnalysis(ITEMS.assign(scale=mean.round(2)))
     noisy = (mean + np.random.default_rng(0).normal(0, 0.02, 300)).round(2)
-    assert br.FactorAnalysis(ITEMS.assign(scale=noisy)).sample.p == 9
+    for unit in (1, 1e-6):
+        assert br.FactorAnalysis(unit * ITEMS.assign(scale=noisy)).sample.p == 9
 
 
 def test_rounded_data_of_low_rank_are_not_taken_for_derived_scores():

@@ -380,9 +380,9 @@ def test_the_smallest_model_may_have_no_parameters():
 
 def test_a_dimension_is_not_read_from_one_summed_term():
     with pm.Model() as model:
-        pm.Multinomial("y", 60, pm.Dirichlet("p", np.ones(4)), observed=[10, 20, 25, 5])
+        pm.MvNormal("y", X[:20] @ pm.Normal("b", shape=3), chol=np.eye(20), observed=Y[:20])
     with pytest.raises(br.InputError, match="its 1 likelihood term"):
-        br.compare({"free": model}, criteria=["bic"], n=60)
+        br.compare({"free": model}, criteria=["bic"], n=20)
 
 
 def test_the_evidence_counts_the_prior_where_the_likelihood_is_undefined():

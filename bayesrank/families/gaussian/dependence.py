@@ -94,5 +94,5 @@ def _refuse_rounded_scores(sample: Sample, root: FloatArray, name: str) -> None:
 
 def _last_digit(values: FloatArray) -> float:
     """The place of the last decimal that is used; 0 beyond the sixth."""
-    places = (10.0**-digits for digits in range(7))
+    places = (10.0**-digits for digits in range(7) if 10.0**-digits < 1.5 * np.ptp(values))
     return next((s for s in places if np.allclose(values / s, np.round(values / s), 0, 1e-3)), 0.0)

@@ -11,8 +11,8 @@ from bayesrank.families.gaussian.sample import Sample
 from bayesrank.families.residuals import outlier_notes, sample_rows
 from bayesrank.inputs import Table
 
-#: Repeated rows are looked for in tables of up to this many rows.
-_MOST_ROWS = 50_000
+#: Repeated rows are looked for in tables of up to this many rows, in this many columns.
+_MOST_ROWS, _COLUMNS = 50_000, 200
 
 
 def sample_notes(sample: Sample, rank: int) -> Iterator[str]:
@@ -39,7 +39,7 @@ def sample_notes(sample: Sample, rank: int) -> Iterator[str]:
     rows = sample_rows(sample.n)
     yield from outlier_notes(Table("X", sample.data, sample.rows, sample.columns, True), rows)
     if sample.n <= _MOST_ROWS:
-        yield from _repeated_rows(sample.data / np.sqrt(sample.variances))
+        yield from _repeated_rows(sample.data[:, :_COLUMNS] / np.sqrt(sample.variances[:_COLUMNS]))
     if rank > 1:
         yield from _skewed_items(sample, sample.data[rows])
 
