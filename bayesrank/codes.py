@@ -45,10 +45,16 @@ def _is_scale(values: FloatArray) -> bool:
     )
 
 
-def scale_columns(values: FloatArray) -> list[int]:
-    """The columns that hold answers on a short scale."""
+def item_columns(values: FloatArray) -> list[int]:
+    """The columns that hold answers on a short scale; none, unless most columns do."""
     whole = ~(np.floor(values) < values).any(axis=0)
-    return [j for j in np.flatnonzero(whole).tolist() if _is_scale(values[:, j])]
+    items = [j for j in np.flatnonzero(whole).tolist() if _is_scale(values[:, j])]
+    return items if len(items) >= max(4, values.shape[1] / 2) else []
+
+
+def one_column(name: str, values: FloatArray) -> Table:
+    """Values that share a scale, as those of a matrix do, to be searched for codes together."""
+    return Table(name, values.reshape(-1, 1), (), (), False)
 
 
 def _judged(column: FloatArray) -> Iterator[tuple[float, bool]]:

@@ -13,8 +13,7 @@ from bayesrank.protocol import Values
 if TYPE_CHECKING:
     import xarray as xr
 
-#  For each group, the numbers that it is thinned to and the fewest draws of a chain that are
-# useful.
+#: For each group, the numbers that it is thinned to, and the fewest useful draws of a chain.
 _BUDGETS = {"log_likelihood": (10_000_000, 100), "posterior_predictive": (4_000_000, 15)}
 _MOST_CELLS = 50_000_000
 

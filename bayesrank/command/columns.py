@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from bayesrank.codes import scale_columns, suspect_codes
+from bayesrank.codes import item_columns, one_column, suspect_codes
 from bayesrank.command.numbers import as_codes
 from bayesrank.errors import InputError, listing, named
 from bayesrank.families.residuals import sample_rows
@@ -92,8 +92,8 @@ def off_scale_notes(table: pd.DataFrame) -> list[str]:
     """A note if most columns are items with one range of answers, and a few are something else."""
     numbers = _numeric(table.iloc[sample_rows(len(table))])
     values = numbers.values
-    ranges = {j: (np.nanmin(values[:, j]), np.nanmax(values[:, j])) for j in scale_columns(values)}
-    if len(ranges) < max(4, values.shape[1] / 2):
+    ranges = {j: (np.nanmin(values[:, j]), np.nanmax(values[:, j])) for j in item_columns(values)}
+    if not ranges:
         return []
     low, high = Counter(ranges.values()).most_common(1)[0][0]
     fitting = {
@@ -120,7 +120,7 @@ def without_codes(
         return table
     numbers = _numeric(table)
     if pooled:
-        numbers = numbers._replace(values=numbers.values.reshape(-1, 1), columns=())
+        numbers = one_column(numbers.name, numbers.values)
     if numbers.values.size and (codes := suspect_codes(numbers.values)):
         raise InputError(
             f"{codes.described(numbers)} If so, pass "

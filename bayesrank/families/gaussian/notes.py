@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrank.arrays import FloatArray
-from bayesrank.codes import scale_columns
+from bayesrank.codes import item_columns
 from bayesrank.errors import listing, named
 from bayesrank.families.gaussian.sample import Sample
 from bayesrank.families.residuals import outlier_notes, sample_rows
@@ -66,8 +66,8 @@ def _repeated_rows(data: FloatArray) -> Iterator[str]:
 
 
 def _skewed_items(sample: Sample, data: FloatArray) -> Iterator[str]:
-    items = scale_columns(data)
-    if len(items) < max(4, sample.p / 2):
+    items = item_columns(data)
+    if not items:
         return
     z = (data[:, items] - sample.means[items]) / np.sqrt(sample.variances[items])
     skew = np.nanmean(z**3, axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.codes import code_notes
+from bayesrank.codes import code_notes, one_column
 from bayesrank.errors import InputError, listing
 from bayesrank.families.mds.geometry import pair_ends
 from bayesrank.families.mds.judgements import check_objects
@@ -157,11 +157,6 @@ def _rounding(values: FloatArray) -> float:
     return 1e-3 * spread
 
 
-def judgement_table(values: FloatArray) -> Table:
-    """All the values as one column, since they share a scale."""
-    return Table("the judgements", values.reshape(-1, 1), (), (), False)
-
-
 def dissimilarities(
     records: Records, diagonal: FloatArray, similarity: bool, differing: int
 ) -> Records:
@@ -200,6 +195,6 @@ def dissimilarities(
         f"The matrix mirrors itself except in {differing} pairs, which count as two judgements "
         "each. Check them for typing errors."
     )
-    given = judgement_table(records.values)
+    given = one_column("the judgements", records.values)
     remarks = [remark] * bool(differing) + code_notes(given, sample_rows(len(values)))
     return records._replace(values=values, remarks=(*records.remarks, *remarks))
