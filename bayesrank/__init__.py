@@ -8,11 +8,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bayesrank.version import __version__ as __version__
+from bayesrank.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from bayesrank.comparison import compare as compare
-    from bayesrank.errors import InputError as InputError
+    from bayesrank.api.comparison import compare as compare
+    from bayesrank.api.result import Result as Result
+    from bayesrank.core.errors import InputError as InputError
     from bayesrank.families.factor_analysis import FactorAnalysis as FactorAnalysis
     from bayesrank.families.gaussian.posterior import LoadingPrior as LoadingPrior
     from bayesrank.families.mds import MDS as MDS
@@ -22,19 +23,18 @@ if TYPE_CHECKING:
     from bayesrank.families.ppca import quotient_distance as quotient_distance
     from bayesrank.families.rrr import RRR as RRR
     from bayesrank.families.rrr import RRRPrior as RRRPrior
+    from bayesrank.families.user_models.single import evidence as evidence
+    from bayesrank.families.user_models.single import wbic as wbic
     from bayesrank.frequentist.criteria import sbic as sbic
     from bayesrank.frequentist.regularity import local_regularity as local_regularity
-    from bayesrank.protocol import Family as Family
-    from bayesrank.result import Result as Result
-    from bayesrank.result_file import load as load
+    from bayesrank.protocols.models import Family as Family
+    from bayesrank.storage.result_file import load as load
     from bayesrank.studies.run import study as study
-    from bayesrank.user_models.single import evidence as evidence
-    from bayesrank.user_models.single import wbic as wbic
 
 # Each name is imported when first used, so that `--help` and a frequentist run stay quick.
 _HOMES = {
-    "compare": "comparison",
-    "InputError": "errors",
+    "compare": "api.comparison",
+    "InputError": "core.errors",
     "FactorAnalysis": "families.factor_analysis",
     "LoadingPrior": "families.gaussian.posterior",
     "MDS": "families.mds",
@@ -46,12 +46,12 @@ _HOMES = {
     "RRRPrior": "families.rrr",
     "sbic": "frequentist.criteria",
     "local_regularity": "frequentist.regularity",
-    "Family": "protocol",
-    "Result": "result",
-    "load": "result_file",
+    "Family": "protocols.models",
+    "Result": "api.result",
+    "load": "storage.result_file",
     "study": "studies.run",
-    "evidence": "user_models.single",
-    "wbic": "user_models.single",
+    "evidence": "families.user_models.single",
+    "wbic": "families.user_models.single",
 }
 __all__ = sorted(_HOMES)
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 import bayesrank as br
 from bayesrank.frequentist.monte_carlo import pivotal_p, resampled_p
 from bayesrank.numerics.roots import canonical_root, wishart_root
-from bayesrank.protocol import PivotalLaw
+from bayesrank.protocols.models import PivotalLaw
 
 
 def sbic_in_high_precision(loglik, n, coefficients):

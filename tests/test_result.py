@@ -13,7 +13,7 @@ import xarray as xr
 
 import bayesrank as br
 from bayesrank.bayes.convergence import ess, mean_with_error, r_hat
-from bayesrank.compat import arviz, group
+from bayesrank.core.compat import arviz, group
 from tests.helpers import compare, has_note
 
 DATA = Path(__file__).parent / "data"

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesrank as br
-from bayesrank.codes import suspect_codes
+from bayesrank.core.figures import shortened
+from bayesrank.data.codes import suspect_codes
 from bayesrank.families.gaussian.likelihood import evaluate
 from bayesrank.families.gaussian.patterns import Layout
-from bayesrank.plots.style import shortened
 from tests.helpers import compare, has_note
 
 LATENT = br.FactorAnalysis.simulated(300, 8, [0.8, 0.8], seed=0).sample.data

@@ -6,13 +6,13 @@ from scipy import special, stats
 from scipy.spatial.distance import squareform
 
 import bayesrank as br
-from bayesrank.arrays import stream
 from bayesrank.bayes.evidence import Evidence
 from bayesrank.bayes.tempering import STRETCH, temper
 from bayesrank.bayes.trace import Trace
 from bayesrank.bayes.wbic import WBIC
-from bayesrank.compat import group
-from bayesrank.user_models.sampler import ModelSampler
+from bayesrank.core.arrays import stream
+from bayesrank.core.compat import group
+from bayesrank.families.user_models.sampler import ModelSampler
 from models.factor_analysis import factor_analysis
 from models.gaussian_mixture import gaussian_mixture, learning_coefficients
 from models.latent_class import latent_class

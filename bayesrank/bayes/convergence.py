@@ -7,7 +7,7 @@ These are ArviZ's ``rhat(method="split")`` and ``ess(method="mean")``, after Veh
 import numpy as np
 from scipy import fft
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 
 
 def _halves(series: FloatArray) -> FloatArray:

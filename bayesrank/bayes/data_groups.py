@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.protocol import Values
+from bayesrank.core.arrays import FloatArray
+from bayesrank.protocols.models import Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -13,8 +13,8 @@ import pandas as pd
 
 from bayesrank.bayes.convergence import mean_with_error, r_hat
 from bayesrank.bayes.trace import MAX_DRAWS, Trace, draw_limit, more_draws
-from bayesrank.errors import InputError
-from bayesrank.protocol import Sampler
+from bayesrank.core.errors import InputError
+from bayesrank.protocols.models import Sampler
 
 #: Neighbours differ in β by this many reciprocal standard deviations of the log-likelihood.
 _SPACING = 1.2

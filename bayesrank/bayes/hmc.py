@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.threads import checkpoint
 from bayesrank.numerics.jit import call_with, jit
 from bayesrank.numerics.linalg import dot
-from bayesrank.numerics.threads import checkpoint
-from bayesrank.protocol import Density
+from bayesrank.protocols.models import Density
 
 #: Lengths of the warm-up windows. The scales are re-estimated after each but the last.
 _WINDOWS = (12, 16, 24, 40, 28)

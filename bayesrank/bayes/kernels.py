@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
 from bayesrank.bayes.data_groups import PerDraw, data_groups
 from bayesrank.bayes.hmc import HamiltonianChains
-from bayesrank.numerics.threads import checkpoint
-from bayesrank.protocol import Density, Draws, Posterior, Sweeps, Values
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.threads import checkpoint
+from bayesrank.protocols.models import Density, Draws, Posterior, Sweeps, Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -15,8 +15,8 @@ import pymc as pm
 import xarray as xr
 
 from bayesrank.bayes.tempering import BETA, LOGLIK, Tempered
-from bayesrank.compat import group
-from bayesrank.protocol import Draws
+from bayesrank.core.compat import group
+from bayesrank.protocols.models import Draws
 
 _TUNE = 400
 FIRST_DRAWS = 1000

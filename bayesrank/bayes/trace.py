@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
 from bayesrank.bayes.convergence import ess, in_different_modes, mean_with_error, r_hat
-from bayesrank.numerics.threads import Workers
-from bayesrank.protocol import Draws, Sampler
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.threads import Workers
+from bayesrank.protocols.models import Draws, Sampler
 
 if TYPE_CHECKING:
     import xarray as xr

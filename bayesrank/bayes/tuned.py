@@ -10,7 +10,7 @@ import numpy as np
 from bayesrank.bayes.kernels import PosteriorSampler
 from bayesrank.bayes.nuts import AFFORDABLE_DRAWS, FIRST_DRAWS, Engine
 from bayesrank.bayes.tempering import temper
-from bayesrank.protocol import Draws, Family, Values
+from bayesrank.protocols.models import Draws, Family, Values
 
 
 class TunedSampler(PosteriorSampler):

@@ -9,8 +9,8 @@ import numpy as np
 
 from bayesrank.bayes.convergence import in_different_modes
 from bayesrank.bayes.trace import Trace, draw_limit, more_draws
-from bayesrank.compat import to_arviz
-from bayesrank.protocol import Sampler
+from bayesrank.core.compat import to_arviz
+from bayesrank.protocols.models import Sampler
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -12,7 +12,7 @@ import click
 
 from bayesrank.command.output import in_command_terms
 from bayesrank.command.run import analyse, compared, emit, output_options
-from bayesrank.version import __version__
+from bayesrank.core.version import __version__
 
 Decorator = Callable[[Callable[..., Any]], Any]
 _PATH = click.Path(path_type=Path)
@@ -229,8 +229,8 @@ def demo(family: str, **options: Any) -> None:
 @_OUTPUT
 def show(file: Path, **options: Any) -> None:
     """Print a saved result, or turn it into JSON or a report."""
-    from bayesrank.result import Result
-    from bayesrank.result_file import load
+    from bayesrank.api.result import Result
+    from bayesrank.storage.result_file import load
 
     outputs, saved = output_options(options, [file]), load(file)
     if isinstance(saved, Result):
@@ -257,7 +257,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (OSError, MemoryError) as error:
         _fail(str(error) or "out of memory", 1)
     except ValueError as error:
-        from bayesrank.errors import InputError
+        from bayesrank.core.errors import InputError
 
         if not isinstance(error, InputError):
             raise

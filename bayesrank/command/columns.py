@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from bayesrank.codes import item_columns, one_column, suspect_codes
 from bayesrank.command.numbers import as_codes
-from bayesrank.errors import InputError, listing, named
+from bayesrank.core.errors import InputError, listing, named
+from bayesrank.data.codes import item_columns, one_column, suspect_codes
+from bayesrank.data.inputs import Table, is_id
 from bayesrank.families.residuals import sample_rows
-from bayesrank.inputs import Table, is_id
 
 
 def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[str]:

@@ -8,8 +8,8 @@ import pandas as pd
 from bayesrank.command.columns import is_text
 from bayesrank.command.margins import DESCRIPTIVES
 from bayesrank.command.matrices import as_matrix
-from bayesrank.errors import InputError, named
-from bayesrank.labels import folded
+from bayesrank.core.errors import InputError, named
+from bayesrank.core.labels import folded
 
 _RELIABILITY = re.compile(r"[(\[]\s*0?[.,]\d+\s*[)\]]")
 

@@ -15,7 +15,7 @@ from bayesrank.command.columns import (
 from bayesrank.command.correlations import as_covariance
 from bayesrank.command.matrices import as_matrix
 from bayesrank.command.tables import Format, read_table
-from bayesrank.errors import InputError, named
+from bayesrank.core.errors import InputError, named
 from bayesrank.families.gaussian.posterior import LoadingPrior
 from bayesrank.families.mds import MDS, MapPrior
 from bayesrank.families.mds.long_tables import has_comparisons, pair_columns

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from bayesrank.command.numbers import MISSING, is_number, unit_of
-from bayesrank.errors import InputError, listing
+from bayesrank.core.errors import InputError, listing
 
 Rows = list[list[str]]
 

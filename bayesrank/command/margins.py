@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bayesrank.command.numbers import MISSING, is_number
-from bayesrank.errors import listing, named
+from bayesrank.core.errors import listing, named
 
 _CALLED = {"total", "totals", "grand total", "sum", "mean", "average", "sd", "std", "stdev"}
 #: What a paper prints beside or below a correlation matrix, as `labels.folded` spells it.

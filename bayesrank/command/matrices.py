@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from bayesrank.arrays import FloatArray
 from bayesrank.command.columns import is_text
-from bayesrank.errors import InputError, listing
-from bayesrank.inputs import as_table
-from bayesrank.labels import as_text
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, listing
+from bayesrank.core.labels import as_text
+from bayesrank.data.inputs import as_table
 
 
 def as_matrix(table: pd.DataFrame, diagonal_varies: bool) -> pd.DataFrame:

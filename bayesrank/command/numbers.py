@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesrank.errors import InputError
+from bayesrank.core.errors import InputError
 
 MISSING = frozenset(
     ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?"]

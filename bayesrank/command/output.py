@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesrank.result import Result
+    from bayesrank.api.result import Result
 
 #: The library's advice, in the command's own terms.
 _TERMS = [
@@ -50,7 +50,7 @@ def in_command_terms(message: str) -> str:
 
 def as_text(result: Result, fit: bool) -> str:
     """The printout, then the tables of any further checks and, if asked, of the fit."""
-    from bayesrank import display
+    from bayesrank.present import display
 
     tables = display.check_tables(result) | (display.fit_tables(result) if fit else {})
     blocks = (f"{title}\n{table.to_string()}" for title, table in tables.items())

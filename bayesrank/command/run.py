@@ -12,7 +12,7 @@ import click
 from bayesrank.command.output import as_json, as_text, in_command_terms
 
 if TYPE_CHECKING:
-    from bayesrank.result import Result
+    from bayesrank.api.result import Result
 
 _OTHER_FORMATS = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".pdf", ".docx", ".png"}
 
@@ -23,7 +23,7 @@ def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def output_options(options: dict[str, Any], inputs: list[Path]) -> dict[str, Any]:
     """The output options, checked before the work and not after it."""
-    from bayesrank.files import writable
+    from bayesrank.core.files import writable
 
     outputs = _take(options, "to_json", "fit", "save", "report")
     taken = [path.resolve() for path in inputs]
@@ -51,8 +51,8 @@ def analyse(
     inputs: list[Path],
     options: dict[str, Any],
 ) -> None:
+    from bayesrank.api.comparison import compare
     from bayesrank.command.tables import Format
-    from bayesrank.comparison import compare
 
     outputs, notes = output_options(options, inputs), list[str]()
     form = Format(
@@ -65,8 +65,8 @@ def analyse(
 
 
 def compared(family: Any, options: dict[str, Any], notes: list[str]) -> Result:
-    from bayesrank.comparison import compare
-    from bayesrank.errors import InputError
+    from bayesrank.api.comparison import compare
+    from bayesrank.core.errors import InputError
 
     diagnose, quiet = _take(options, "diagnose", "quiet").values()
     result = compare(family, progress=not quiet, **options)

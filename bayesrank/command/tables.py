@@ -16,7 +16,7 @@ import pandas as pd
 from bayesrank.command.layout import evenness, locate, split
 from bayesrank.command.margins import without_remarks, without_summaries
 from bayesrank.command.numbers import decimal_mark, is_number, to_numbers
-from bayesrank.errors import InputError, listing, named
+from bayesrank.core.errors import InputError, listing, named
 
 MAX_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 100_000_000

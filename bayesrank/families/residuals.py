@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.codes import code_notes
-from bayesrank.errors import listing
-from bayesrank.inputs import Table
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import listing
+from bayesrank.data.codes import code_notes
+from bayesrank.data.inputs import Table
 
 _ROWS = 2000
 

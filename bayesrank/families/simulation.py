@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.errors import InputError, positive, whole
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import InputError, positive, whole
 
 
 def signal_sizes(name: str, sizes: Sequence[float], most: int) -> FloatArray:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, positive
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, positive
 from bayesrank.numerics.jit import jit
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from bayesrank.arrays import FloatArray
-from bayesrank.numerics.threads import checkpoint
-from bayesrank.protocol import PivotalLaw
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.threads import checkpoint
+from bayesrank.protocols.models import PivotalLaw
 
 _BLOCK = 1000
 _BLOCKS = 50

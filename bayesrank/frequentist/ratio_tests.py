@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from bayesrank.arrays import FloatArray, stream
+from bayesrank.core.arrays import FloatArray, stream
 from bayesrank.frequentist.monte_carlo import pivotal_p, resampled_p
-from bayesrank.protocol import Family
+from bayesrank.protocols.models import Family
 
 CALIBRATIONS = ("auto", "bootstrap", "permutation")
 COLUMNS = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesrank.arrays import FloatArray, Seed, generator
-from bayesrank.errors import InputError
-from bayesrank.protocol import Family
+from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.errors import InputError
+from bayesrank.protocols.models import Family
 
 _MAX_ENTRIES = 20_000_000
 _NEIGHBOURS = 3

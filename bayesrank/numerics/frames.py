@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import product, r_factor
 

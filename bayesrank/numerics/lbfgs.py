@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.numerics.jit import call_with, jit
 from bayesrank.numerics.linalg import dot
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import jit
 
 #: A column is a linear combination of others if less than this share of its norm is its own.

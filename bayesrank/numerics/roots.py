@@ -6,7 +6,7 @@ matrices, and Edelman and Sutton (2008) for canonical correlations.
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.numerics.jit import jit
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bayesrank.errors import InputError, listing
-from bayesrank.files import replacing, writable
+from bayesrank.core.errors import InputError, listing
+from bayesrank.core.files import replacing, writable
 from bayesrank.studies.plan import Record
 
 _MARK = "bayesrank_checkpoint"

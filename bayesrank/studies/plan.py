@@ -13,15 +13,15 @@ from typing import Any
 import joblib
 import numpy as np
 
-from bayesrank.arrays import stream
-from bayesrank.errors import InputError, listing
-from bayesrank.evaluation import evaluate
+from bayesrank.api.result import TABLE_COLUMNS, Result
+from bayesrank.core.arrays import stream
+from bayesrank.core.errors import InputError, listing
+from bayesrank.core.threads import Workers, serial_blas
+from bayesrank.core.version import __version__
 from bayesrank.frequentist.ratio_tests import COLUMNS
-from bayesrank.numerics.threads import Workers, serial_blas
-from bayesrank.options import Options
-from bayesrank.protocol import Family
-from bayesrank.result import TABLE_COLUMNS, Result
-from bayesrank.version import __version__
+from bayesrank.protocols.models import Family
+from bayesrank.protocols.options import Options
+from bayesrank.selection.evaluation import evaluate
 
 #: A finished cell, as JSON can hold it.
 Record = dict[str, Any]

@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
-from bayesrank.display import html_table, without_maths
-from bayesrank.errors import InputError, one_of
+from bayesrank.core.errors import InputError, one_of
+from bayesrank.present.display import html_table, without_maths
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -115,8 +115,8 @@ class Study:
 
     def plot(self, kind: str = "frequencies") -> Figure:
         """``"frequencies"`` of each choice, ``"hit_rates"``, or ``"qq"`` plots of the tests."""
-        from bayesrank.plots.studies import PLOTS
-        from bayesrank.plots.style import new_figure
+        from bayesrank.core.figures import new_figure
+        from bayesrank.studies.plots import PLOTS
 
         plot = PLOTS[one_of("kind", kind, PLOTS)]
         if kind == "qq" and "lr_next" not in self.data:
@@ -127,7 +127,7 @@ class Study:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file that `load` reads."""
-        from bayesrank import netcdf
+        from bayesrank.storage import netcdf
 
         netcdf.write(path, "study", self.settings, {"study": self.data})
 

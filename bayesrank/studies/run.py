@@ -8,16 +8,16 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
-from bayesrank.arrays import Seed, resolve_seed
-from bayesrank.errors import InputError, whole
-from bayesrank.options import CRITERIA, Options
-from bayesrank.progress import progress_bar
-from bayesrank.protocol import Family
+from bayesrank.core.arrays import Seed, resolve_seed
+from bayesrank.core.errors import InputError, whole
+from bayesrank.core.progress import progress_bar
+from bayesrank.core.version import library_versions
+from bayesrank.protocols.models import Family
+from bayesrank.protocols.options import CRITERIA, Options
 from bayesrank.studies.checkpoint import Checkpoint
 from bayesrank.studies.execution import run_cells
 from bayesrank.studies.plan import Plan, as_simulator, expand
 from bayesrank.studies.results import Study, assemble
-from bayesrank.version import library_versions
 
 MAX_CELLS = 2_000_000
 

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, Seed, generator
-from bayesrank.errors import InputError, counted, named, whole
+from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.errors import InputError, counted, named, whole
+from bayesrank.core.labels import pick
+from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.factor_analysis.fit import FactorFit
 from bayesrank.families.factor_analysis.newton import (
     Optimum,
@@ -23,8 +25,6 @@ from bayesrank.families.gaussian.family import LatentGaussian
 from bayesrank.families.gaussian.posterior import LoadingPrior
 from bayesrank.families.gaussian.sample import EXACT_NOISE, from_rows
 from bayesrank.families.simulation import Noise, signal_sizes
-from bayesrank.labels import pick
-from bayesrank.numerics.threads import lazy, serial_blas
 
 MAX_VARIABLES = 1000
 #: The least uniqueness, as in R's factanal. It is lower for a variable that the others predict

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, one_of
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, one_of
 from bayesrank.families.factor_analysis.rotation import ROTATIONS
 from bayesrank.families.gaussian.fit import GaussianFit
-from bayesrank.fit import Labelled
+from bayesrank.protocols.fit import Labelled
 
 
 class FactorFit(GaussianFit):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.threads import checkpoint
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, solve_lower, solve_upper
-from bayesrank.numerics.threads import checkpoint
 
 #: Optima whose log-likelihoods differ by less than this are taken to be the same.
 _SAME = 1e-3

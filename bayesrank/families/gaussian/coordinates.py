@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.likelihood import evaluate
 from bayesrank.families.gaussian.patterns import Patterns, complete_patterns
 from bayesrank.numerics.frames import (
@@ -25,7 +25,7 @@ from bayesrank.numerics.frames import (
 )
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.lbfgs import minimise
-from bayesrank.protocol import Density, Values
+from bayesrank.protocols.models import Density, Values
 
 
 class Solution(NamedTuple):

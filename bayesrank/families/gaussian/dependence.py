@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, listing, named
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, listing, named
 from bayesrank.families.residuals import sample_rows
 from bayesrank.numerics.linalg import DEPENDENT, column_means, first_dependence, triangular_root
 

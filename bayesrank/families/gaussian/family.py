@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from scipy.special import chdtrc
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, of_type
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, of_type
+from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
@@ -35,10 +36,9 @@ from bayesrank.families.gaussian.sample import (
 )
 from bayesrank.families.residuals import heavy_tail_notes, sample_rows
 from bayesrank.families.simulation import resampled_rows
-from bayesrank.fit import components
 from bayesrank.numerics.linalg import leading_signs
-from bayesrank.numerics.threads import lazy, serial_blas
-from bayesrank.protocol import Family, SaturatedTest
+from bayesrank.protocols.fit import components
+from bayesrank.protocols.models import Family, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, listing
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, listing
+from bayesrank.data.inputs import Table, with_columns
 from bayesrank.families.gaussian.likelihood import by_row
-from bayesrank.fit import Fit, Labelled
-from bayesrank.inputs import Table, with_columns
+from bayesrank.protocols.fit import Fit, Labelled
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.patterns import Patterns, expected_moments
 from bayesrank.numerics.jit import inlined, jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower

@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.patterns import Patterns
 from bayesrank.families.tuned import active_components, likelihood, trapezoid
 from bayesrank.numerics.frames import frame_along, from_frame

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.codes import item_columns
-from bayesrank.errors import listing, named
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import listing, named
+from bayesrank.data.codes import item_columns
+from bayesrank.data.inputs import Table
 from bayesrank.families.gaussian.sample import Sample
 from bayesrank.families.residuals import outlier_notes, sample_rows
-from bayesrank.inputs import Table
 
 #: Repeated rows are looked for in tables of up to this many rows, in this many columns.
 _MOST_ROWS, _COLUMNS = 50_000, 200

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import inlined, jit
 from bayesrank.numerics.linalg import cholesky, log_diagonal, product, solve_lower, triangular_root
 

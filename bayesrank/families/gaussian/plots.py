@@ -8,12 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from bayesrank.arrays import FloatArray
-from bayesrank.families.gaussian.fit import GaussianFit
-from bayesrank.families.gaussian.likelihood import by_row
-from bayesrank.families.residuals import sample_rows
-from bayesrank.numerics.linalg import procrustes
-from bayesrank.plots.style import (
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.figures import (
     BLUE,
     GREY,
     RED,
@@ -23,6 +19,10 @@ from bayesrank.plots.style import (
     panels,
     shortened,
 )
+from bayesrank.families.gaussian.fit import GaussianFit
+from bayesrank.families.gaussian.likelihood import by_row
+from bayesrank.families.residuals import sample_rows
+from bayesrank.numerics.linalg import procrustes
 
 if TYPE_CHECKING:
     import xarray as xr

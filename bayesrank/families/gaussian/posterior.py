@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import positive
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import positive
+from bayesrank.core.labels import distinct, storable
 from bayesrank.families.gaussian.coordinates import density
 from bayesrank.families.gaussian.likelihood import by_row
-from bayesrank.fit import components, labelled_draws
-from bayesrank.labels import distinct, storable
 from bayesrank.numerics.linalg import procrustes
-from bayesrank.protocol import Density, Posterior, Values
+from bayesrank.protocols.fit import components, labelled_draws
+from bayesrank.protocols.models import Density, Posterior, Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -7,14 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, listing, named, whole
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, listing, named, whole
+from bayesrank.core.labels import pick, storable
+from bayesrank.core.threads import lazy
+from bayesrank.data.inputs import (
+    as_square,
+    as_table,
+    blank_zero_triangle,
+    check_cells,
+    with_columns,
+)
 from bayesrank.families.gaussian.dependence import without_dependence
 from bayesrank.families.gaussian.patterns import Layout, Patterns, complete_patterns
-from bayesrank.inputs import as_square, as_table, blank_zero_triangle, check_cells, with_columns
-from bayesrank.labels import pick, storable
 from bayesrank.numerics.linalg import column_means, triangular_root
-from bayesrank.numerics.threads import lazy
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import chdtrc, log_ndtr, ndtr, xlogy
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.labels import storable
 from bayesrank.families.mds.geometry import totals
 from bayesrank.families.mds.judgements import Judgements, Solution
 from bayesrank.families.mds.likelihood import ComparisonData
-from bayesrank.labels import storable
-from bayesrank.protocol import SaturatedTest, Values
+from bayesrank.protocols.models import SaturatedTest, Values
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -153,7 +153,7 @@ class Comparisons(Judgements):
         return np.asarray(rng.random(self.n) < ndtr(self._differences(d))[self._trials()[0]])
 
     def shepard(self, ax: Axes, solution: Solution) -> None:
-        from bayesrank.plots.style import BLUE, RED
+        from bayesrank.core.figures import BLUE, RED
 
         cells, z = self.kernel, self._differences(solution.distances)
         right = np.where(z > 0, cells.yes, cells.trials - cells.yes)

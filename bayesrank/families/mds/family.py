@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, Seed, generator
-from bayesrank.errors import InputError, named, of_type, one_of, positive, whole
+from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.errors import InputError, named, of_type, one_of, positive, whole
+from bayesrank.core.labels import pick
+from bayesrank.core.threads import serial_blas
 from bayesrank.families.mds import long_tables, matrices
 from bayesrank.families.mds.comparisons import Comparisons, tally
 from bayesrank.families.mds.fit import MDSFit
@@ -21,11 +23,9 @@ from bayesrank.families.mds.ratings import ERRORS, RESPONSES, Ratings, Records
 from bayesrank.families.mds.response_choice import choose_response
 from bayesrank.families.mds.search import Search
 from bayesrank.families.simulation import Noise, signal_sizes
-from bayesrank.fit import components
-from bayesrank.labels import pick
 from bayesrank.numerics.linalg import leading_signs
-from bayesrank.numerics.threads import serial_blas
-from bayesrank.protocol import Family, SaturatedTest
+from bayesrank.protocols.fit import components
+from bayesrank.protocols.models import Family, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm

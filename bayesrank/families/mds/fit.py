@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.families.mds.geometry import distances, square
-from bayesrank.fit import Fit, Labelled
+from bayesrank.protocols.fit import Fit, Labelled
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.errors import InputError, named
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import InputError, named
+from bayesrank.core.threads import lazy
 from bayesrank.families.mds.geometry import distances, pair_ends, square
-from bayesrank.numerics.threads import lazy
-from bayesrank.protocol import SaturatedTest, Values
+from bayesrank.protocols.models import SaturatedTest, Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import inlined, jit
 from bayesrank.numerics.linalg import dot
 

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesrank.arrays import IntArray
-from bayesrank.errors import InputError, listing, named
+from bayesrank.core.arrays import IntArray
+from bayesrank.core.errors import InputError, listing, named
+from bayesrank.core.labels import as_text, folded
+from bayesrank.data.inputs import as_table, refuse_file_name
 from bayesrank.families.mds.comparisons import Comparisons, tally
 from bayesrank.families.mds.geometry import pair_number
 from bayesrank.families.mds.judgements import check_objects
 from bayesrank.families.mds.matrices import dissimilarities, merge_orders
 from bayesrank.families.mds.ratings import Records
-from bayesrank.inputs import as_table, refuse_file_name
-from bayesrank.labels import as_text, folded
 
 VALUE_NAMES = ("dissimilarity", "distance", "similarity", "rating", "value")
 _SUBJECT_NAMES = ("participant", "respondent", "rater", "judge", "subj", "id")

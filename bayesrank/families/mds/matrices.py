@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.codes import code_notes, one_column
-from bayesrank.errors import InputError, listing
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import InputError, listing
+from bayesrank.data.codes import code_notes, one_column
+from bayesrank.data.inputs import Table, as_square, as_table, blank_zero_triangle
 from bayesrank.families.mds.geometry import pair_ends
 from bayesrank.families.mds.judgements import check_objects
 from bayesrank.families.mds.ratings import Records
 from bayesrank.families.residuals import sample_rows
-from bayesrank.inputs import Table, as_square, as_table, blank_zero_triangle
 from bayesrank.numerics.jit import jit
 
 #: A matrix is a mirrored triangle if at least this share of its pairs agree.

@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.mds.geometry import pair_ends
 from bayesrank.families.mds.judgements import Judgements
 from bayesrank.families.mds.likelihood import (

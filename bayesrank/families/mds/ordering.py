@@ -6,7 +6,7 @@ objects after it. The best order maximises Σ t_i², and its coordinates are t /
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import dot
 

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.figures import BLUE, label_points, label_ticks, legend, panels
 from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.judgements import Solution
 from bayesrank.families.mds.posterior import working
-from bayesrank.plots.style import BLUE, label_points, label_ticks, legend, panels
 
 if TYPE_CHECKING:
     import xarray as xr

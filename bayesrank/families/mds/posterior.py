@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import positive
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import positive
 from bayesrank.families.mds.geometry import distances, pull_back
 from bayesrank.families.mds.judgements import Judgements, Solution
 from bayesrank.families.mds.likelihood import evaluate
-from bayesrank.fit import components, labelled_draws
 from bayesrank.numerics.frames import (
     Frame,
     frame_along,
@@ -27,7 +26,8 @@ from bayesrank.numerics.frames import (
 )
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import procrustes
-from bayesrank.protocol import Density, Posterior, Values
+from bayesrank.protocols.fit import components, labelled_draws
+from bayesrank.protocols.models import Density, Posterior, Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from scipy.special import fdtrc, log_ndtr, ndtri_exp
 
-from bayesrank.arrays import FloatArray, IntArray
-from bayesrank.errors import InputError, listing
+from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import InputError, listing
+from bayesrank.core.labels import storable
+from bayesrank.core.threads import lazy
 from bayesrank.families.mds import likelihood
 from bayesrank.families.mds.geometry import pair_ends, square, totals
 from bayesrank.families.mds.judgements import Judgements, Solution
@@ -19,9 +21,7 @@ from bayesrank.families.mds.search import fit_free_distances
 from bayesrank.families.mds.spline import knots_for, spline_basis, spline_size
 from bayesrank.families.residuals import heavy_tail_notes, sample_rows
 from bayesrank.families.simulation import resampled_rows
-from bayesrank.labels import storable
-from bayesrank.numerics.threads import lazy
-from bayesrank.protocol import SaturatedTest, Values
+from bayesrank.protocols.models import SaturatedTest, Values
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -386,7 +386,7 @@ class Ratings(Judgements):
         )
 
     def shepard(self, ax: Axes, solution: Solution) -> None:
-        from bayesrank.plots.style import BLUE, RED
+        from bayesrank.core.figures import BLUE, RED
 
         rows = sample_rows(self.n)
         fitted = self.unit * solution.distances[self.records.pair[rows]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 
 _SHARE = 0.04
 

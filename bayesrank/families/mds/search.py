@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.threads import checkpoint, lazy
 from bayesrank.families.mds.geometry import (
     classical,
     distances,
@@ -21,7 +22,6 @@ from bayesrank.families.mds.likelihood import evaluate
 from bayesrank.families.mds.ordering import best_line
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.lbfgs import minimise
-from bayesrank.numerics.threads import checkpoint, lazy
 
 #: Multiply-adds that one rank's restarts may take, at about 150 evaluations each.
 _WORK = 8e8

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.numerics.jit import jit
 
 

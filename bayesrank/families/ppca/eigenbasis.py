@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.posterior import GaussianPosterior
 from bayesrank.numerics.frames import from_trapezoid, pack_gradient, trapezoid_cells, unpack
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
-from bayesrank.protocol import Density, Values
+from bayesrank.protocols.models import Density, Values
 
 if TYPE_CHECKING:
     from bayesrank.families.ppca.family import PPCA

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import chdtrc
 
-from bayesrank.arrays import FloatArray, Seed, generator
-from bayesrank.errors import listing, of_type, whole
+from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.errors import listing, of_type, whole
+from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.gaussian.coordinates import Solution, polish
 from bayesrank.families.gaussian.family import LatentGaussian
 from bayesrank.families.gaussian.fit import GaussianFit
@@ -19,10 +20,9 @@ from bayesrank.families.gaussian.sample import EXACT_NOISE, from_rows
 from bayesrank.families.ppca import eigenbasis, null_laws
 from bayesrank.families.ppca.unequal import loglik_at, unequal_noise_fit
 from bayesrank.families.simulation import Noise, signal_sizes
-from bayesrank.fit import Labelled
 from bayesrank.numerics.linalg import DEPENDENT, random_directions, triangular_root
-from bayesrank.numerics.threads import lazy, serial_blas
-from bayesrank.protocol import PivotalLaw, SaturatedTest
+from bayesrank.protocols.fit import Labelled
+from bayesrank.protocols.models import PivotalLaw, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm

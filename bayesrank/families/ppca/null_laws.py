@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma, gammaincc, polygamma
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.numerics.roots import wishart_root
 
 

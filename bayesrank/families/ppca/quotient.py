@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
-from bayesrank.compat import group
-from bayesrank.errors import InputError, listing
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.compat import group
+from bayesrank.core.errors import InputError, listing
 from bayesrank.families.ppca.family import PPCAFit
 from bayesrank.numerics.linalg import procrustes
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.likelihood import evaluate
 from bayesrank.families.gaussian.patterns import Patterns

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import InputError, listing
-from bayesrank.inputs import Table, aligned, as_table, check_cells
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, listing
+from bayesrank.core.threads import lazy, serial_blas
+from bayesrank.data.inputs import Table, aligned, as_table, check_cells
 from bayesrank.numerics.linalg import DEPENDENT, column_means, first_dependence, triangular_root
-from bayesrank.numerics.threads import lazy, serial_blas
 
 MAX_COLUMNS = 5000
 

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, Seed, generator
-from bayesrank.errors import InputError, counted, named, of_type, positive, whole
+from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.errors import InputError, counted, named, of_type, positive, whole
+from bayesrank.core.labels import storable
+from bayesrank.core.threads import lazy
+from bayesrank.data.inputs import row_counters
 from bayesrank.families.residuals import heavy_tail_notes, noise_follows, outlier_notes, sample_rows
 from bayesrank.families.rrr import null_laws
 from bayesrank.families.rrr.data import Design, Regression, read
@@ -24,11 +27,8 @@ from bayesrank.families.rrr.posterior import (
     resolved,
 )
 from bayesrank.families.simulation import Noise, resampled_rows, signal_sizes
-from bayesrank.inputs import row_counters
-from bayesrank.labels import storable
 from bayesrank.numerics.linalg import random_directions
-from bayesrank.numerics.threads import lazy
-from bayesrank.protocol import Family, PivotalLaw, SaturatedTest
+from bayesrank.protocols.models import Family, PivotalLaw, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm

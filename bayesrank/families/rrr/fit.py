@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank.errors import InputError
+from bayesrank.core.errors import InputError
+from bayesrank.data.inputs import aligned, with_columns
 from bayesrank.families.rrr.data import Regression
-from bayesrank.fit import Fit, Labelled, components
-from bayesrank.inputs import aligned, with_columns
 from bayesrank.numerics.linalg import leading_signs
+from bayesrank.protocols.fit import Fit, Labelled, components
 
 
 class RRRFit(Fit):

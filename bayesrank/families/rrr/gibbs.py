@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower, solve_upper
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from bayesrank.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray
 from bayesrank.families.rrr.data import Regression
 from bayesrank.numerics.roots import canonical_root, wishart_root
-from bayesrank.protocol import PivotalLaw, SaturatedTest
+from bayesrank.protocols.models import PivotalLaw, SaturatedTest
 
 
 def next_rank_law(regression: Regression, rank: int) -> PivotalLaw:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from bayesrank.arrays import FloatArray
-from bayesrank.errors import positive
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import positive
+from bayesrank.core.labels import distinct, storable
 from bayesrank.families.rrr.data import Regression
 from bayesrank.families.rrr.fit import coordinates
 from bayesrank.families.rrr.gibbs import FULL, ISOTROPIC, KNOWN, N_CONTROLS, Canonical, sweep
-from bayesrank.fit import labelled_draws
-from bayesrank.labels import distinct, storable
 from bayesrank.numerics.linalg import leading_signs, r_factor
-from bayesrank.protocol import Posterior, Sweeps, Values
+from bayesrank.protocols.fit import labelled_draws
+from bayesrank.protocols.models import Posterior, Sweeps, Values
 
 if TYPE_CHECKING:
     import xarray as xr

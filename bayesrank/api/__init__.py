@@ -1,0 +1,1 @@
+"""`compare`, and the result that users hold."""

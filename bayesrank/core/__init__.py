@@ -1,0 +1,1 @@
+"""Errors, labels, seeds, threads, progress and files: what every layer uses."""

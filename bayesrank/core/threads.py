@@ -1,0 +1,111 @@
+"""Running independent jobs on threads, with a progress bar and a prompt Ctrl-C."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+from bayesrank.core.errors import whole
+from bayesrank.core.progress import progress_bar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+_local = threading.local()
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread while any caller needs that, from whichever thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._before: list[tuple[Any, int]] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._before = [(library, library.num_threads) for library in _libraries()]
+                for library, _ in self._before:
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                for library, threads in self._before:
+                    library.set_num_threads(threads)
+
+
+@cache
+def _libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+#: BLAS rounds differently on different numbers of threads, and a sampler amplifies that. Work
+#: inside ``with serial_blas:`` gives the same numbers on any number of cores.
+serial_blas = _BlasLimit()
+
+
+class lazy(Generic[Value]):
+    """`functools.cached_property`, without the lock by which on Python 3.11 all instances wait
+    for each other. Resamples compute their properties on several threads at once."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
+def checkpoint() -> None:
+    """Called between short steps of a long job: ends the job if its caller has given up."""
+    stop = getattr(_local, "stop", None)
+    if stop is not None and stop.is_set():
+        raise CancelledError
+
+
+def count_cores(cores: int | None) -> int:
+    """The number of threads asked for, or of the cores that this process may use."""
+    if cores is not None:
+        return whole("cores", cores, 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How many threads to use, and whether to show progress."""
+
+    cores: int = 1
+    progress: bool = False
+
+    def map(self, job: Callable[[Item], Value], items: Sequence[Item], title: str) -> list[Value]:
+        """``job`` of each item, in order. An error or Ctrl-C stops every job and is raised."""
+        with progress_bar(title, len(items), self.progress) as advance, serial_blas:
+            if self.cores == 1 or len(items) == 1:
+                values = []
+                for item in items:
+                    values.append(job(item))
+                    advance(1)
+                return values
+            stop = threading.Event()
+            pool = ThreadPoolExecutor(
+                self.cores, initializer=setattr, initargs=(_local, "stop", stop)
+            )
+            try:
+                futures = [pool.submit(job, item) for item in items]
+                for future in as_completed(futures):
+                    future.result()
+                    advance(1)
+                return [future.result() for future in futures]
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)

@@ -1,1 +1,0 @@
-"""Plots. Importing anything here imports matplotlib."""

@@ -1,0 +1,234 @@
+"""The plots that any result can draw."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
+
+from bayesrank.core.errors import InputError, listing
+from bayesrank.core.figures import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    LITERAL,
+    ORANGE,
+    PALETTE,
+    label_ticks,
+    legend,
+    new_figure,
+    panels,
+)
+from bayesrank.present.display import headline
+
+if TYPE_CHECKING:
+    from bayesrank.api.result import Result
+
+
+def available(result: Result, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
+    """The plots for which the result has the numbers."""
+    table, key = result.table, result.key(rank)
+    family = result.noun == "rank"
+    plots: dict[str, Callable[[Figure], None]] = {"criteria": partial(_criteria, result)}
+    if "loglik" in table:
+        plots |= {name: partial(_own, result, key, name) for name in result.store.fit(key).plots()}
+    if (
+        family
+        and result.store.options.sampled
+        and (key if rank is not None else table.index[-1]) > 0
+    ):
+        plots["singular_values"] = partial(_singular_values, result, rank)
+    if "wbic" in table:
+        plots["learning_coefficients"] = partial(_learning_coefficients, result)
+    if "wbic" in table and "sbic" in table:
+        plots["wbic_sbic"] = partial(_wbic_against_sbic, result)
+    if "evidence" in table:
+        plots["temperature"] = partial(_temperature, result)
+    return plots
+
+
+def _own(result: Result, key: int, name: str, figure: Figure) -> None:
+    store, fit = result.store, result.store.fit(key)
+    sampled = store.options.sampled or key in store.posteriors
+    fit.plots()[name](figure, fit, store.posterior(key)["posterior"] if sampled else None)
+
+
+def draw(result: Result, kind: str, rank: Hashable | None) -> Figure:
+    """A new figure with one plot."""
+    plots = available(result, rank)
+    if not isinstance(kind, str) or kind not in plots:
+        raise InputError(
+            f"There is no plot {kind!r} for this {result.noun} and these criteria. `kind` can be "
+            f"{listing(plots, 20)}."
+        )
+    plot, figure = plots[kind], new_figure()
+    plot(figure)
+    return figure
+
+
+def _rank_axis(result: Result, ax: Axes) -> None:
+    label_ticks(ax.xaxis, result.table.index, 16)
+    ax.set_xlabel(result.noun)
+    ax.axvline(result.table.index.get_loc(result.rank), color="0.92", linewidth=14, zorder=0)
+
+
+def _criteria(result: Result, figure: Figure) -> None:
+    table = result.table
+    names = [name for name in ("bic", "sbic", "wbic", "evidence") if name in table]
+    count = bool(names) + ("p_next" in table)
+    axes = panels(figure, 1, count, (5.2 * count + 0.6, 4.0))
+    figure.suptitle(headline(result), **LITERAL)
+    for name in names:
+        colour, gap = COLOURS[name], (table[name] - table[name].max()).to_numpy()
+        errors = 2 * table[f"{name}_mcse"] if f"{name}_mcse" in table else None
+        label = f"{result.RULES[name]} picks {result.best[name]}"
+        axes[0].errorbar(
+            range(len(gap)), gap, errors, fmt="o-", ms=4, capsize=2, color=colour, label=label
+        )
+    if names:
+        axes[0].set_yscale("symlog", linthresh=10, linscale=1.5)
+        axes[0].yaxis.set_minor_locator(FixedLocator([-2, -4, -6, -8]))
+        axes[0].yaxis.set_major_formatter("{x:,.0f}")
+        axes[0].set_ylim(min(axes[0].get_ylim()[0], -10.5), 1.5)
+        axes[0].set_ylabel(
+            "nats from the criterion's best"
+            + " (± 2 MCSE)" * result.store.options.sampled
+            + "\nlog scale beyond −10"
+        )
+        legend(axes[0])
+    if "p_next" in table:
+        _p_values(result, axes[-1])
+    for ax in axes:
+        _rank_axis(result, ax)
+
+
+def _p_values(result: Result, ax: Axes) -> None:
+    alpha, floor = result.settings["options"]["alpha"], 1e-5
+    lines = {
+        "p_next": (COLOURS["lrt"], "o-", f"against the next rank: picks {result.best['lrt']}"),
+        "p_saturated": (
+            COLOURS["lrt_saturated"],
+            "s-",
+            f"against saturated: picks {result.best.get('lrt_saturated')}",
+        ),
+        "p_next_chi2": (GREY, "x:", "naive χ², not valid"),
+    }
+    for name, (colour, style, label) in lines.items():
+        if result.table[name].notna().any():
+            p = result.table[name].clip(lower=floor).to_numpy()
+            ax.plot(p, style, ms=4, color=colour, label=label, zorder=3 if name == "p_next" else 2)
+    ax.axhline(alpha, color="0.3", linewidth=0.8, linestyle="--", label=f"α = {alpha:g}")
+    ax.set(yscale="log", ylim=(floor / 2, 2), ylabel=f"p-value (floored at {floor:g})")
+    legend(ax)
+
+
+def _singular_values(result: Result, rank: Hashable | None, figure: Figure) -> None:
+    """By default of a rank above the recommended one, whose surplus should hug zero."""
+    ranks = result.settings["ranks"]
+    key = max(ranks[: ranks.index(result.key(None)) + 3]) if rank is None else result.key(rank)
+    draws = result.store.posterior(key)["posterior"]["singular_values"]
+    values = draws.values.reshape(-1, key)
+    (ax,) = panels(figure, 1, 1, (6.0, 4.0))
+    parts: Any = ax.violinplot(values, range(key), showextrema=False, widths=0.8)
+    for j, body in enumerate(parts["bodies"]):
+        body.set(facecolor=BLUE if j < result.rank else GREY, alpha=0.45)
+    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
+    ax.errorbar(range(key), middle, [middle - low, high - middle], fmt="o", ms=4, color="k")
+    label_ticks(ax.xaxis, range(1, key + 1))
+    ax.set(
+        xlabel="component (grey: beyond the recommended rank)",
+        ylabel="singular value, with 90% interval",
+    )
+    ax.set(ylim=(0, None), title=f"Posterior singular values at rank {key}")
+
+
+def _learning_coefficients(result: Result, figure: Figure) -> None:
+    checks = result.diagnostics
+    (ax,) = panels(figure, 1, 1, (6.0, 4.0))
+    if "half_n_params" in checks:
+        ax.plot(checks["half_n_params"].to_numpy(), "--", color=ORANGE, label="d/2, as BIC assumes")
+    if "learning_coefficient_theory" in checks:
+        theory = checks["learning_coefficient_theory"].to_numpy()
+        ax.plot(theory, color=GREEN, label=f"theory, if {result.rank} is true")
+    estimates, errors = checks["learning_coefficient"], checks["learning_coefficient_mcse"]
+    ax.errorbar(
+        range(len(checks)),
+        estimates,
+        2 * errors,
+        fmt="o",
+        ms=4,
+        capsize=2,
+        color=BLUE,
+        label="estimated (± 2 MCSE)",
+    )
+    ax.set(ylabel="learning coefficient λ", title="Learning coefficients")
+    _rank_axis(result, ax)
+    legend(ax)
+
+
+def _wbic_against_sbic(result: Result, figure: Figure) -> None:
+    table = result.table
+    (ax,) = panels(figure, 1, 1, (5.6, 4.4))
+    gaps = np.minimum(*(table[name].max() - table[name] for name in ("sbic", "wbic")))
+    shown = table[gaps <= max(30, gaps.nsmallest(3).max())]
+    ax.errorbar(
+        shown["sbic"], shown["wbic"], 2 * shown["wbic_mcse"], fmt="o", ms=4, capsize=2, color=BLUE
+    )
+    for label, x, y in shown[["sbic", "wbic"]].itertuples():
+        ax.annotate(str(label), (x, y), xytext=(5, -9), textcoords="offset points", **LITERAL)
+    offset = (shown["wbic"] - shown["sbic"]).median()
+    anchor = shown["sbic"].mean()
+    ax.axline(
+        (anchor, anchor + offset),
+        slope=1,
+        color=GREY,
+        linewidth=0.8,
+        label=f"WBIC = sBIC {offset:+.1f}",
+    )
+    ax.set(
+        xlabel="sBIC",
+        ylabel="WBIC (± 2 MCSE)",
+        title=f"WBIC against sBIC, for the leading {result.noun}s",
+    )
+    ax.ticklabel_format(useOffset=False)
+    ax.locator_params(nbins=5)
+    legend(ax)
+
+
+def _temperature(result: Result, figure: Figure) -> None:
+    whole, near = panels(figure, 1, 2, (10.5, 4.0))
+    labels = result.settings["labels"]
+    evidence = result.table.loc[labels, "evidence"].to_numpy()
+    leaders = np.sort(np.argsort(-evidence)[:4])
+    beta = 1 / np.log(result.settings["n"] or 100)
+    for row, colour in zip(leaders, PALETTE, strict=False):
+        curve = result.temperatures[result.temperatures["row"] == row]
+        label = f"{result.noun} {labels[row]}"
+        whole.plot(
+            curve["beta"],
+            curve["loglik"] - result.temperatures["loglik"].max(),
+            color=colour,
+            label=label,
+        )
+        warm = curve[curve["beta"] > beta / 2]
+        near.errorbar(warm["beta"], warm["loglik"], 2 * warm["loglik_mcse"], fmt=".-", color=colour)
+        near.axhline(evidence[row], color=colour, linewidth=0.8, linestyle=":")
+    whole.set(xscale="log", yscale="symlog", ylabel="mean log-likelihood, less its highest")
+    whole.set_ylim(top=1)
+    whole.set_title("The whole ladder")
+    near.set(
+        ylabel="mean log-likelihood", title="The evidence (dotted) is the area under each curve"
+    )
+    for ax in (whole, near):
+        if result.settings["n"]:
+            ax.axvline(
+                beta, color=GREY, linestyle="--", linewidth=0.8, label="WBIC's β = 1 / log n"
+            )
+        ax.set_xlabel("inverse temperature β")
+    legend(whole)

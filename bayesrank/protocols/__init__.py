@@ -1,0 +1,1 @@
+"""What a family can do, and the records that pass between the layers."""

@@ -1,0 +1,1 @@
+"""Which ranks to try, the recommendation, and the record of the outcome."""

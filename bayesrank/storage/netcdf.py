@@ -1,0 +1,68 @@
+"""Trees of Datasets as netCDF files with a format number (docs/file-format.md)."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import xarray as xr
+
+from bayesrank.core.errors import InputError
+from bayesrank.core.files import replacing
+from bayesrank.core.labels import storable
+
+FORMAT = 1
+
+
+def write(
+    path: str | os.PathLike[str], kind: str, meta: dict[str, Any], groups: Mapping[str, xr.Dataset]
+) -> None:
+    """Write the groups, and ``meta`` as one JSON attribute, atomically."""
+    attrs = {"bayesrank_format": FORMAT, "bayesrank_kind": kind, "bayesrank": json.dumps(meta)}
+    nodes = {"/": xr.Dataset(attrs=attrs)} | {name: _encoded(data) for name, data in groups.items()}
+    with replacing(path) as temporary:
+        xr.DataTree.from_dict(nodes).to_netcdf(temporary, engine="h5netcdf")
+
+
+def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any], dict[str, xr.Dataset]]:
+    """The kind, the metadata and the groups of a file, which is read whole and closed."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no file {path}.")
+    try:
+        tree = xr.load_datatree(file, engine="h5netcdf", decode_timedelta=False)
+        version = int(tree.attrs["bayesrank_format"])
+    except (OSError, ValueError, KeyError):
+        raise InputError(f"{path} is not a file that bayesrank saved, or it is damaged.") from None
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade "
+            "bayesrank."
+        )
+    groups = {node.path[1:]: _decoded(node.to_dataset(inherit=False)) for node in tree.descendants}
+    return tree.attrs["bayesrank_kind"], json.loads(tree.attrs["bayesrank"]), groups
+
+
+def _names(data: xr.Dataset) -> set[str]:
+    return {str(name) for name in (*data.variables, *data.dims)}
+
+
+def _encoded(data: xr.Dataset) -> xr.Dataset:
+    """netCDF forbids ``/`` in a name, and holds only some kinds of label."""
+    data = data.assign_coords({dim: storable(index) for dim, index in data.indexes.items()})
+    quoted = {name: name.replace("%", "%25").replace("/", "%2F") for name in _names(data)}
+    return data.drop_encoding().rename({old: new for old, new in quoted.items() if old != new})
+
+
+def _decoded(data: xr.Dataset) -> xr.Dataset:
+    text = {
+        dim: index.to_numpy(object)
+        for dim, index in data.indexes.items()
+        if index.dtype.kind in "OU"
+    }
+    renamed = {name: unquote(name) for name in _names(data) if "%" in name}
+    return data.assign_coords(text).rename(renamed)
