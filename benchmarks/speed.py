@@ -45,7 +45,7 @@ def against_textbook(task, make, model, ranks, n, target):
 def regression():
     from models.rrr import rrr
 
-    table = pd.read_csv(ROOT / "tests" / "data" / "rrr_vignette.csv")
+    table = pd.read_csv(ROOT / "tests" / "files" / "rrr_vignette.csv")
     x, y = table.filter(like="x_").values, table.filter(like="y_").values
     for name, options, ranks in (("known", KNOWN, range(1, 11)), ("full", {}, range(11))):
         make, model = partial(br.RRR, x, y, **options), partial(rrr, x, y, **options)
@@ -61,7 +61,7 @@ def regression():
         "-m",
         "bayesrank",
         "rrr",
-        ROOT / "tests/data/rrr_vignette.csv",
+        ROOT / "tests/files/rrr_vignette.csv",
         "--y",
         "y_*",
         "--noise",

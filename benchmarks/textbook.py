@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from models.rrr import rrr
 
-VIGNETTE = Path(__file__).parent.parent / "tests" / "data" / "rrr_vignette.csv"
+VIGNETTE = Path(__file__).parent.parent / "tests" / "files" / "rrr_vignette.csv"
 
 
 def compile_tempered(model, n):

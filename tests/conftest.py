@@ -7,13 +7,15 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+import bayesrank as br
+from tests.helpers import FILES, ROOT, compare
+
 matplotlib.use("Agg")
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
-HERE = Path(__file__).parent
 #: Real data with other packages' answers. It is not ours to distribute.
-PEER_DATA = Path(os.environ.get("BAYESRANK_PEER_DATA", HERE.parent.parent / "shared" / "data"))
+PEER_DATA = Path(os.environ.get("BAYESRANK_PEER_DATA", ROOT.parent / "shared" / "data"))
 
 
 @pytest.fixture(scope="session")
@@ -42,8 +44,14 @@ def real(peer_file):
 
 @pytest.fixture(scope="session")
 def vignette():
-    table = pd.read_csv(HERE / "data" / "rrr_vignette.csv")
+    table = pd.read_csv(FILES / "rrr_vignette.csv")
     return table.filter(like="x_"), table.filter(like="y_")
+
+
+@pytest.fixture(scope="module")
+def result():
+    """A small regression of rank 2, compared by the default criteria."""
+    return compare(br.RRR.simulated(60, 4, 3, [1.5, 1], seed=0), None)
 
 
 @pytest.fixture(autouse=True)

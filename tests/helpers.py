@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 
 import bayesrank as br
 
+ROOT = Path(__file__).parent.parent
+FILES = ROOT / "tests" / "files"
 QUICK = ("bic", "sbic", "lrt")
 
 

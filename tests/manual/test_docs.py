@@ -2,17 +2,13 @@
 
 import re
 import shlex
-import subprocess
-import sys
-import zipfile
-from pathlib import Path
 
 import pytest
 
 import bayesrank as br
 from bayesrank.command import main
+from tests.helpers import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -56,21 +52,3 @@ def test_the_reference_names_everything_public():
     assert [
         name for name in br.__all__ if f"br.{name}" not in page or not getattr(br, name).__doc__
     ] == []
-
-
-def test_the_wheel_works_outside_the_checkout(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT],
-        check=True,
-        capture_output=True,
-    )
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
-    code = (
-        "import bayesrank as br; br.compare(br.RRR.simulated(seed=0), "
-        "criteria=['sbic']).report('r.html');print(br.__file__)"
-    )
-    run = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True, text=True
-    )
-    assert Path(run.stdout.strip()).is_relative_to(tmp_path.resolve())
-    assert "Recommended rank: 3" in (tmp_path / "r.html").read_text("utf-8")

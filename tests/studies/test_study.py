@@ -12,7 +12,7 @@ import xarray as xr
 from scipy import stats
 
 import bayesrank as br
-from tests.helpers import compare
+from tests.helpers import ROOT, compare
 
 study = partial(br.study, seed=0, progress=False, jobs=1)
 GRID = {"n": [30, 200], "singular_values": [[1.0], [1.0, 0.5]]}
@@ -172,12 +172,11 @@ def wait_for(condition):
 def test_a_study_survives_the_death_of_a_worker_and_then_of_itself(tmp_path):
     path, grid = tmp_path / "cells", {"folder": [str(tmp_path)]}
     code = (
-        f"from tests.test_study import *; study(slow, {grid!r}, 300, ['sbic'], jobs=2, "
+        f"from tests.studies.test_study import *; "
+        f"study(slow, {grid!r}, 300, ['sbic'], jobs=2, "
         f"checkpoint={str(path)!r})"
     )
-    process = subprocess.Popen(
-        [sys.executable, "-c", code], cwd=Path(__file__).parent.parent, start_new_session=True
-    )
+    process = subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, start_new_session=True)
 
     def cells():
         return path.read_bytes().count(b"\n") - 1 if path.exists() else 0

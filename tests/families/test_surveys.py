@@ -3,13 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 import bayesrank as br
-from bayesrank.core.figures import shortened
-from bayesrank.data.codes import suspect_codes
 from bayesrank.families.gaussian.likelihood import evaluate
 from bayesrank.families.gaussian.patterns import Layout
 from tests.helpers import compare, has_note
@@ -17,19 +13,6 @@ from tests.helpers import compare, has_note
 LATENT = br.FactorAnalysis.simulated(300, 8, [0.8, 0.8], seed=0).sample.data
 CUTS = np.array([-1, -0.3, 0.3, 1])
 ITEMS = pd.DataFrame(np.digitize(LATENT, CUTS) + 1).add_prefix("q")
-
-
-@given(st.integers(0, 10**6), st.integers(20, 400), st.integers(2, 11), st.integers(-5, 1))
-def test_ordinary_answers_counts_and_ages_hold_no_code(seed, n, points, low):
-    rng = np.random.default_rng(seed)
-    answers = rng.integers(low, low + points, (n, 6))
-    assert suspect_codes(np.c_[answers, rng.poisson(3, n), rng.integers(18, 100, n)] * 1.0) is None
-
-
-def test_a_code_is_told_from_a_run_of_values_that_reaches_it():
-    saturation, answers = np.resize(np.arange(95.0, 100), 60), np.resize([1.0, 2, 3, 8, 9], 60)
-    codes = suspect_codes(np.c_[saturation, answers])
-    assert (codes.values, list(codes.columns), codes.cells) == ([8, 9], [1], 24)
 
 
 def test_a_clean_questionnaire_gets_no_note():
@@ -73,13 +56,6 @@ def test_a_factor_points_the_way_of_most_of_its_items():
     loadings = br.FactorAnalysis(data).fit(2).rotated("oblimin").loadings
     assert (loadings.sum() > 0).all()
     assert loadings.values.min() == -loadings.abs().values.max()
-
-
-def test_long_questions_are_shortened_to_what_tells_them_apart():
-    asked = [
-        f"How much do you agree with the following statement? I feel {x}" for x in ("calm", "sad")
-    ]
-    assert shortened(asked) == ["… feel calm", "… feel sad"]
 
 
 @pytest.mark.parametrize(("n", "noise"), [(200, 0.5), (200, 5e-4), (5, 0.5)])

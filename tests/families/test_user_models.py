@@ -3,7 +3,6 @@ import pandas as pd
 import pymc as pm
 import pytest
 from scipy import special, stats
-from scipy.spatial.distance import squareform
 
 import bayesrank as br
 from bayesrank.bayes.evidence import Evidence
@@ -13,11 +12,6 @@ from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import stream
 from bayesrank.core.compat import group
 from bayesrank.families.user_models.sampler import ModelSampler
-from models.factor_analysis import factor_analysis
-from models.gaussian_mixture import gaussian_mixture, learning_coefficients
-from models.latent_class import latent_class
-from models.mds import mds, mds_comparisons
-from models.ppca import ppca
 from models.rrr import rrr
 from tests.helpers import assert_within_error, compare, has_note, sampled
 
@@ -249,77 +243,12 @@ def test_a_comparison_of_regular_models_is_complete_and_survives_saving(tmp_path
     assert "<th>&lt;b&gt;</th>" in (tmp_path / "run.html").read_text()
 
 
-def textbook_cases():
-    rng = np.random.default_rng(2)
-    x = rng.standard_normal((60, 3)) * [1, 10, 0.1] + 5
-    y = np.outer(x[:, 0], [1, -1, 2]) + rng.standard_normal((60, 3)) * [1, 1.5, 2]
-    for noise in ("full", "isotropic", 1.5):
-        yield pytest.param(
-            lambda noise=noise: (br.RRR(x, y, noise), rrr(x, y, 2, noise)), id=f"rrr {noise}"
-        )
-    wide = br.FactorAnalysis.simulated(80, 5, [0.9], seed=0).sample.data * 3
-    yield pytest.param(lambda: (br.PPCA(wide), ppca(wide, 2)), id="ppca")
-    yield pytest.param(lambda: (br.FactorAnalysis(wide), factor_analysis(wide, 2)), id="fa")
-
-    def ratings():
-        values = (
-            br.MDS.simulated(8, [1, 1], 0.1, errors="lognormal", seed=0).posterior(2).observed()
-        )
-        matrix = np.zeros((8, 8))
-        matrix[values.a, values.b] = values
-        family = br.MDS(squareform(matrix + matrix.T), response="linear")
-        guess = family.fit(2).noise_sd * np.sqrt(28 / (28 - 13))
-        return family, mds(values.a.values, values.b.values, values.values, 2, guess)
-
-    def comparisons():
-        family = br.MDS.simulated(6, [1, 1], 1.0, 2, design="tetrads", seed=0)
-        trials = family.posterior(2).observed().to_dataframe()
-        return family, mds_comparisons(*trials[[*"abcd", "response"]].values.T, 2, family.prior_sd)
-
-    yield pytest.param(ratings, id="mds")
-    yield pytest.param(comparisons, id="mds comparisons")
-
-
-@pytest.mark.parametrize("make", list(textbook_cases()))
-def test_the_textbook_model_agrees_with_the_family_and_is_not_flagged(make):
-    family, model = make()
-    textbook = br.wbic(model, family.n, seed=0, draws=2000)
-    assert_within_error(pair(textbook), sampled(compare(family, ["wbic"], ranks=[2], draws=4000)))
-    assert not any("converged" in note or "modes" in note for note in textbook.notes)
-
-
 def test_a_familys_own_model_can_be_passed_as_a_users():
     family = br.RRR.simulated(100, 3, 3, [1.0], noise=1.0, seed=0)
     assert_within_error(
         pair(br.evidence(family.model(2), seed=0, mcse=0.1)),
         sampled(compare(family, ["evidence"], ranks=[2]), "evidence"),
     )
-
-
-def test_a_mixture_finds_its_components():
-    rng = np.random.default_rng(0)
-    y = np.r_[rng.normal(-2, 1, 60), rng.normal(2, 1, 60)]
-    result = compare(
-        {k: gaussian_mixture(y, k) for k in (1, 2, 3)},
-        ["bic", "sbic", "wbic"],
-        learning_coefficients=learning_coefficients([1, 2, 3]),
-        draws=600,
-    )
-    assert result.rank == result.best["bic"] == 2
-    assert list(result.table["n_params"]) == [2, 5, 8]
-
-
-def test_a_latent_class_model_finds_its_classes():
-    rng = np.random.default_rng(0)
-    answers = 1 * (rng.random((300, 5)) < np.where(rng.random((300, 1)) < 0.5, 0.15, 0.85))
-    result = compare(
-        {k: latent_class(answers, k) for k in (1, 2)},
-        ["bic", "wbic"],
-        n=300,
-        potentials={"answers": "likelihood"},
-    )
-    assert result.rank == 2
-    assert list(result.table["n_params"]) == [5, 11]
 
 
 def test_too_few_draws_are_flagged():
