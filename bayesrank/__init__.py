@@ -13,6 +13,9 @@ from bayesrank.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from bayesrank.api.comparison import compare as compare
     from bayesrank.api.result import Result as Result
+    from bayesrank.api.result import load as load
+    from bayesrank.api.single import evidence as evidence
+    from bayesrank.api.single import wbic as wbic
     from bayesrank.core.errors import InputError as InputError
     from bayesrank.families.factor_analysis import FactorAnalysis as FactorAnalysis
     from bayesrank.families.gaussian.posterior import LoadingPrior as LoadingPrior
@@ -23,12 +26,9 @@ if TYPE_CHECKING:
     from bayesrank.families.ppca import quotient_distance as quotient_distance
     from bayesrank.families.rrr import RRR as RRR
     from bayesrank.families.rrr import RRRPrior as RRRPrior
-    from bayesrank.families.user_models.single import evidence as evidence
-    from bayesrank.families.user_models.single import wbic as wbic
-    from bayesrank.frequentist.criteria import sbic as sbic
+    from bayesrank.frequentist.information import sbic as sbic
     from bayesrank.frequentist.regularity import local_regularity as local_regularity
-    from bayesrank.protocols.models import Family as Family
-    from bayesrank.storage.result_file import load as load
+    from bayesrank.protocols.family import Family as Family
     from bayesrank.studies.run import study as study
 
 # Each name is imported when first used, so that `--help` and a frequentist run stay quick.
@@ -44,14 +44,14 @@ _HOMES = {
     "quotient_distance": "families.ppca",
     "RRR": "families.rrr",
     "RRRPrior": "families.rrr",
-    "sbic": "frequentist.criteria",
+    "sbic": "frequentist.information",
     "local_regularity": "frequentist.regularity",
-    "Family": "protocols.models",
+    "Family": "protocols.family",
     "Result": "api.result",
-    "load": "storage.result_file",
+    "load": "api.result",
     "study": "studies.run",
-    "evidence": "families.user_models.single",
-    "wbic": "families.user_models.single",
+    "evidence": "api.single",
+    "wbic": "api.single",
 }
 __all__ = sorted(_HOMES)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.protocols.models import Values
+from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,24 +8,30 @@ its whole error.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from bayesrank.bayes.convergence import mean_with_error, r_hat
-from bayesrank.bayes.trace import MAX_DRAWS, Trace, draw_limit, more_draws
+from bayesrank.bayes.trace import MAX_DIVERGENT_SHARE, MAX_DRAWS, Trace, draw_limit, more_draws
 from bayesrank.core.errors import InputError
-from bayesrank.protocols.models import Sampler
+from bayesrank.protocols.outcome import Finding
+from bayesrank.protocols.sampling import Sampler
 
 #: Neighbours differ in β by this many reciprocal standard deviations of the log-likelihood.
 _SPACING = 1.2
 _LOWEST_BETA = 1e-40
 #: A ladder may have this many times the draws of one run.
 _BUDGET = 4
+#: A ladder has dozens of short rungs, so its worst R-hat is larger by chance alone.
+_MAX_R_HAT = 1.3
 
 
 class Evidence:
     """The log marginal likelihood of one model."""
 
+    subject = "The evidence"
     value: float
     mcse: float
 
@@ -73,6 +79,13 @@ class Evidence:
             "ladder_r_hat": max(r_hat(_weights(rung, rung.beta / 8)[0]) for rung in warm),
             "ladder_divergent_share": sum(rung.draws.divergences for rung in warm) / draws,
         }
+
+    def findings(self, what: str) -> Iterator[Finding]:
+        check = self.diagnostics
+        if check["ladder_r_hat"] > _MAX_R_HAT:
+            yield Finding("ladder_not_converged", {"what": what, **check})
+        if check["ladder_divergent_share"] > 2.5 * MAX_DIVERGENT_SHARE:
+            yield Finding("ladder_divergences", {"what": what, **check})
 
     @property
     def curve(self) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.threads import checkpoint
 from bayesrank.numerics.jit import call_with, jit
 from bayesrank.numerics.linalg import dot
-from bayesrank.protocols.models import Density
+from bayesrank.protocols.sampling import Density
 
 #: Lengths of the warm-up windows. The scales are re-estimated after each but the last.
 _WINDOWS = (12, 16, 24, 40, 28)

@@ -11,7 +11,7 @@ from bayesrank.bayes.data_groups import PerDraw, data_groups
 from bayesrank.bayes.hmc import HamiltonianChains
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.threads import checkpoint
-from bayesrank.protocols.models import Density, Draws, Posterior, Sweeps, Values
+from bayesrank.protocols.sampling import Density, Draws, Posterior, Sweeps, Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -16,7 +16,7 @@ import xarray as xr
 
 from bayesrank.bayes.tempering import BETA, LOGLIK, Tempered
 from bayesrank.core.compat import group
-from bayesrank.protocols.models import Draws
+from bayesrank.protocols.sampling import Draws
 
 _TUNE = 400
 FIRST_DRAWS = 1000
@@ -45,7 +45,7 @@ class Engine:
     """Runs one tempered view: with nutpie, or with PyMC's steps if a variable is discrete."""
 
     def __init__(self, view: Tempered, chains: int, cores: int) -> None:
-        self.view, self._chains, self.cores = view, chains, cores
+        self.view, self.chains, self.cores = view, chains, cores
         self.names = [variable.name for variable in (*view.free_RVs, *view.deterministics)]
         # Labels are put on afterwards: nutpie fails on some that PyMC accepts.
         view._coords, view._dim_lengths, view.named_vars_to_dims = {}, {}, {}
@@ -65,7 +65,7 @@ class Engine:
             trace = run({**data, BETA: np.float64(beta)}, count, int(rng.integers(2**31)))
             posterior, stats = group(trace, "posterior"), group(trace, "sample_stats")
             loglik = posterior[LOGLIK].values
-            if loglik.shape != (self._chains, count):
+            if loglik.shape != (self.chains, count):
                 # A short run is never passed off as a whole one.
                 raise KeyboardInterrupt
             diverged: Any = np.zeros(loglik.shape, dtype=bool)
@@ -88,11 +88,11 @@ class Engine:
     def _fixed(self, data: Mapping[str, Any], count: int, keep: int) -> Draws:
         """A model with no parameters, such as a rank 0, has one value of everything."""
         self._set(data)
-        values = {"diverging": np.zeros((self._chains, count), dtype=bool)}
+        values = {"diverging": np.zeros((self.chains, count), dtype=bool)}
         for variable in self.view.deterministics:
             value = variable.eval(mode="FAST_COMPILE")
             values[key_of(variable.name)] = np.broadcast_to(
-                value, (self._chains, count, *value.shape)
+                value, (self.chains, count, *value.shape)
             )
         values["loglik"] = loglik = np.array(values[LOGLIK])
         kept = {name: array[:, :keep] for name, array in values.items()}
@@ -108,7 +108,7 @@ class Engine:
             self.compiled.with_data(**data),
             draws=count,
             tune=_TUNE,
-            chains=self._chains,
+            chains=self.chains,
             cores=self.cores,
             seed=seed,
             save_warmup=False,
@@ -131,7 +131,7 @@ class Engine:
         """One chain a call: PyMC answers Ctrl-C by ending a chain and starting the next."""
         self._set(data)
         chains = []
-        for chain in range(self._chains):
+        for chain in range(self.chains):
             try:
                 with quiet_pymc():
                     trace = pm.sample(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from bayesrank.bayes.convergence import ess, in_different_modes, mean_with_error, r_hat
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import Workers
-from bayesrank.protocols.models import Draws, Sampler
+from bayesrank.protocols.outcome import Finding
+from bayesrank.protocols.sampling import Draws, Sampler
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,6 +23,7 @@ _MARGIN = 3.0
 #: The share of the default work that a rank gets if it wins clearly.
 _LITTLE = 0.2
 _CELLS = 20_000_000
+MAX_R_HAT, MIN_ESS, MAX_DIVERGENT_SHARE = 1.05, 100, 0.02
 
 
 class Trace:
@@ -110,6 +112,23 @@ class Trace:
             "posterior": posterior[filled].assign_coords(coords).assign_attrs(beta=self.beta),
             "sample_stats": xr.Dataset({"diverging": (axes, values["diverging"])}, coords),
         }
+
+
+def sampling_findings(check: Mapping[str, float], what: str) -> Iterator[Finding]:
+    """The findings in `Trace.convergence`. ``what`` names the run."""
+    facts = {"what": what, **check}
+    if check["separate_modes"]:
+        yield Finding("separate_modes", facts)
+    elif check["r_hat"] > MAX_R_HAT or check["ess"] < MIN_ESS:
+        yield Finding("not_converged", facts)
+    if check["divergences"] > MAX_DIVERGENT_SHARE * check["draws"]:
+        yield Finding("divergences", facts)
+
+
+def target_findings(what: str, error: float, target: float | None) -> Iterator[Finding]:
+    """Whether sampling ended short of the error that the user asked for."""
+    if target is not None and error > target:
+        yield Finding("short_of_target", {"what": what, "error": error, "target": target})
 
 
 def ordinary_posterior(sampler: Sampler, draws: int, rng: np.random.Generator) -> Trace:

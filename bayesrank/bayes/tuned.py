@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pymc as pm
 
 from bayesrank.bayes.kernels import PosteriorSampler
 from bayesrank.bayes.nuts import AFFORDABLE_DRAWS, FIRST_DRAWS, Engine
 from bayesrank.bayes.tempering import temper
-from bayesrank.protocols.models import Draws, Family, Values
+from bayesrank.protocols.sampling import Draws, Posterior, Values
 
 
 class TunedSampler(PosteriorSampler):
@@ -21,8 +22,8 @@ class TunedSampler(PosteriorSampler):
     first_draws = FIRST_DRAWS
     affordable_draws = AFFORDABLE_DRAWS
 
-    def __init__(self, family: Family, rank: int, engine: Engine, padded: set[str], chains: int):
-        super().__init__(family.posterior(rank), family.n, chains)
+    def __init__(self, posterior: Posterior, n: int, rank: int, engine: Engine, padded: set[str]):
+        super().__init__(posterior, n, engine.chains)
         self._rank, self._padded = rank, padded
         self._start = partial(engine.start, {"rank": np.float64(rank)})
 
@@ -41,10 +42,9 @@ class TunedSampler(PosteriorSampler):
 
 
 def tuned_samplers(
-    family: Family, width: int, chains: int, cores: int
+    model: pm.Model, posterior: Callable[[int], Posterior], n: int, chains: int, cores: int
 ) -> Callable[[int], TunedSampler]:
-    """Samplers for every rank up to ``width``, which share one compilation."""
-    model = family.model(width)
+    """Samplers for every rank up to the model's own, which share one compilation."""
     padded = {name for name, dims in model.named_vars_to_dims.items() if "component" in dims}
     engine = Engine(temper(model, ["loglik"]), chains, cores)
-    return lambda rank: TunedSampler(family, rank, engine, padded, chains)
+    return lambda rank: TunedSampler(posterior(rank), n, rank, engine, padded)

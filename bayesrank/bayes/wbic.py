@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesrank.bayes.convergence import in_different_modes
-from bayesrank.bayes.trace import Trace, draw_limit, more_draws
-from bayesrank.core.compat import to_arviz
-from bayesrank.protocols.models import Sampler
+from bayesrank.bayes.trace import Trace, draw_limit, more_draws, sampling_findings
+from bayesrank.protocols.outcome import Finding
+from bayesrank.protocols.sampling import Sampler
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,6 +24,7 @@ _FEWEST_KEPT = 25
 class WBIC:
     """The mean log-likelihood under prior × likelihood^(1 / log n). Higher is better."""
 
+    subject = "WBIC"
     value: float
     mcse: float
 
@@ -53,12 +55,11 @@ class WBIC:
             "learning_coefficient_mcse": trace.beta**2 * error,
         }
 
+    def findings(self, what: str) -> Iterator[Finding]:
+        return sampling_findings(self.diagnostics, what)
+
     def groups(self) -> dict[str, xr.Dataset]:
         """The tempered draws, as InferenceData groups."""
         sampler = self._trace.sampler
         brief = sampler.size * sampler.chains * _FEWEST_KEPT > 5 * _CELLS
         return self._trace.groups(np.random.default_rng(self._label_seed), brief)
-
-    @property
-    def idata(self) -> Any:
-        return to_arviz(self.groups())

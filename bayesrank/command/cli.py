@@ -229,8 +229,7 @@ def demo(family: str, **options: Any) -> None:
 @_OUTPUT
 def show(file: Path, **options: Any) -> None:
     """Print a saved result, or turn it into JSON or a report."""
-    from bayesrank.api.result import Result
-    from bayesrank.storage.result_file import load
+    from bayesrank.api.result import Result, load
 
     outputs, saved = output_options(options, [file]), load(file)
     if isinstance(saved, Result):

@@ -1,10 +1,9 @@
 """The error that bad input raises, and the checks of scalar arguments that raise it."""
 
+import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import TypeVar
-
-import numpy as np
 
 T = TypeVar("T")
 
@@ -39,7 +38,7 @@ def named(noun: str, items: Iterable[object]) -> str:
 
 def positive(name: str, value: object) -> float:
     """``value`` as a finite float above zero."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"`{name}` must be a positive number, not {value!r}.")
     return float(value)
 
@@ -56,7 +55,7 @@ def whole(name: str, value: object, least: int = 0) -> int:
 
 def of_type(name: str, value: object, kind: type[T]) -> T:
     """``value``, if it is a ``kind``."""
-    plain = value.item() if isinstance(value, np.bool_) else value
+    plain = bool(value) if type(value).__name__ == "bool" else value  # NumPy has one of its own
     if not isinstance(plain, kind):
         wanted = "True or False" if kind is bool else f"a {kind.__name__}"
         raise InputError(f"`{name}` must be {wanted}, not {value!r}.")

@@ -14,19 +14,6 @@ from matplotlib.transforms import Bbox
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.labels import shown
 
-#: Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#666666"),
-)
-PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
-COLOURS = {
-    "lrt": RED,
-    "lrt_saturated": PURPLE,
-    "wbic": BLUE,
-    "sbic": GREEN,
-    "bic": ORANGE,
-    "evidence": "#222222",
-}
 #: Keyword arguments under which matplotlib shows a user's label as it was typed.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST = 44

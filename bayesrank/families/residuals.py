@@ -1,12 +1,11 @@
 """Checks of the noise that the families share."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import ndtri
 
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import listing
+from bayesrank.core.options import Options
 from bayesrank.data.codes import code_notes
 from bayesrank.data.inputs import Table
 
@@ -39,9 +38,9 @@ def outlier_notes(table: Table, rows: IntArray) -> list[str]:
     ]
 
 
-def heavy_tail_notes(residuals: FloatArray, criteria: Sequence[str], test: str) -> list[str]:
+def heavy_tail_notes(residuals: FloatArray, options: Options) -> list[str]:
     """A note if the tests assumed normal noise, and the residuals have heavier tails."""
-    if "lrt" not in criteria or test == "permutation":
+    if "lrt" not in options.criteria or options.test == "permutation":
         return []
     seen = np.isfinite(residuals)
     squares = np.where(seen, residuals, 0) ** 2

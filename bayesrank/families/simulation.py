@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank.core.arrays import FloatArray, IntArray
-from bayesrank.core.errors import InputError, positive, whole
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, positive
 
 
 def signal_sizes(name: str, sizes: Sequence[float], most: int) -> FloatArray:
@@ -39,10 +39,3 @@ class Noise(NamedTuple):
         if positive("noise_df", self.df) <= 2:
             raise InputError(f"`noise_df` must exceed 2 for a finite variance, not {self.df}.")
         return scale * np.sqrt(1 - 2 / self.df) * rng.standard_t(self.df, (rows, columns))
-
-
-def resampled_rows(have: int, want: int | None, rng: np.random.Generator) -> IntArray | None:
-    """``want`` of a design's rows, each as evenly often as can be. None keeps the design."""
-    if want is None or want == have:
-        return None
-    return np.resize(rng.permutation(have), whole("n", want, 1))

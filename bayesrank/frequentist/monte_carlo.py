@@ -10,7 +10,7 @@ from scipy.special import bdtr, bdtrc
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import checkpoint
-from bayesrank.protocols.models import PivotalLaw
+from bayesrank.protocols.family import PivotalLaw
 
 _BLOCK = 1000
 _BLOCKS = 50

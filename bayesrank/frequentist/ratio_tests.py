@@ -8,28 +8,22 @@ from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, stream
 from bayesrank.frequentist.monte_carlo import pivotal_p, resampled_p
-from bayesrank.protocols.models import Family
-
-CALIBRATIONS = ("auto", "bootstrap", "permutation")
-COLUMNS = (
-    *("lr_next", "df_next", "p_next", "p_next_mcse", "null_draws", "p_next_chi2"),
-    *("lr_saturated", "df_saturated", "chi2_saturated", "p_saturated"),
-)
+from bayesrank.protocols.family import Candidates, Shuffling, Simulating
 
 
 @dataclass(frozen=True)
 class RatioTests:
     """Both tests of any rank of one family."""
 
-    family: Family
+    family: Simulating
     calibration: str
     alpha: float
     resamples: int | None
     seed: int
 
     def __call__(self, rank: int) -> dict[str, float]:
-        """The rank's entries for `COLUMNS`. They are NaN where a test does not exist."""
-        return dict.fromkeys(COLUMNS, np.nan) | self._next(rank) | self._saturated(rank)
+        """The rank's statistics and p-values, for those of the tests that exist."""
+        return self._next(rank) | self._saturated(rank)
 
     def _next(self, rank: int) -> dict[str, float]:
         family = self.family
@@ -72,16 +66,19 @@ class RatioTests:
             "p_saturated": p,
         }
 
-    def _resampler(self, rank: int, purpose: str, permute: bool) -> Callable[[], Family]:
+    def _resampler(self, rank: int, purpose: str, permute: bool) -> Callable[[], Simulating]:
         rng = stream(self.seed, purpose, rank)
         if permute:
-            return lambda: self.family.shuffle(rank, rng)
+            family = Shuffling.of(self.family, "A permutation test")
+            return lambda: family.shuffle(rank, rng)
         fit = self.family.fit(rank)
         return lambda: self.family.simulate(fit, rng)
 
 
-def calibration(family: Family, rank: int, test: str) -> str:
+def calibration(family: Candidates, rank: int, test: str) -> str | None:
     """What the option ``test`` comes to: ``"law"``, ``"bootstrap"`` or ``"permutation"``."""
+    if not isinstance(family, Simulating):
+        return None
     if test != "auto":
         return test
     return "bootstrap" if family.null_law(rank) is None else "law"

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.errors import InputError
-from bayesrank.protocols.models import Family
+from bayesrank.protocols.family import Candidates, Predicting
 
 _MAX_ENTRIES = 20_000_000
 _NEIGHBOURS = 3
@@ -36,7 +36,7 @@ class Regularity:
 
 
 def local_regularity(
-    predict: Family | Callable[[FloatArray], ArrayLike],
+    predict: Candidates | Callable[[FloatArray], ArrayLike],
     point: ArrayLike | None = None,
     *,
     rank: int | None = None,
@@ -49,12 +49,12 @@ def local_regularity(
     For a family the point is the fit of ``true_rank`` (by default ``rank``) inside the model of
     ``rank``, so ``rank=r + 1, true_rank=r`` is the null of the test of r against r + 1.
     """
-    if isinstance(predict, Family):
+    if isinstance(predict, Candidates):
         model = predict.check_rank(rank)
         truth = model if true_rank is None else predict.check_rank(true_rank)
         if truth > model:
             raise InputError(f"`true_rank` ({truth}) cannot exceed `rank` ({model}).")
-        predict, fitted = predict.predictions(model, truth)
+        predict, fitted = Predicting.of(predict, "The check").predictions(model, truth)
         point = fitted if point is None else point
     elif point is None:
         raise InputError("A prediction function needs the `point` at which to check it.")

@@ -1,47 +1,25 @@
 """A result as text for a terminal, and as HTML for a notebook or a report."""
 
-from __future__ import annotations
-
 import textwrap
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesrank.core.labels import shown
-
-if TYPE_CHECKING:
-    from bayesrank.api.result import Result
+from bayesrank.criteria import CHOICES, CRITERIA, FORMATS
+from bayesrank.criteria.base import SCALE
+from bayesrank.selection.comparison import Comparison
 
 _WIDTH = 100
-_CHOSEN_IN = {"lrt": "p_next", "lrt_saturated": "p_saturated"}
-_COUNTS = {
-    "n_params",
-    "df_saturated",
-    "df_next",
-    "null_draws",
-    "draws",
-    "ess",
-    "divergences",
-    "rungs",
-}
-_NATS = {"loglik", "bic", "sbic", "wbic", "evidence", "lr_next", "lr_saturated", "chi2_saturated"}
-_TESTS = ["lr_next", "p_next", "p_next_chi2", "lr_saturated", "df_saturated", "p_saturated"]
+_FORMATS = FORMATS | dict.fromkeys(("draws", "ess", "divergences", "rungs"), ".0f")
 _CHECKS = {
     "posterior": "Convergence of the ordinary posteriors",
     "loo": "Leave-one-out cross-validation",
     "predictive": "Posterior predictive checks: the statistics that fit worst",
     "prior_sensitivity": "The criteria with the prior's scale divided and multiplied by 3",
 }
-SCALE = (
-    "Criteria estimate the log marginal likelihood: higher is better. "
-    "Watanabe's WBIC is −1 times ours, and the usual BIC −2 times."
-)
-TEST_KEY = (
-    "p_next tests a rank against the next under its real null law; p_next_chi2 is the naive χ² "
-    "value, which is not valid here."
-)
 
 
 def cell(column: str, value: Any) -> str:
@@ -52,51 +30,52 @@ def cell(column: str, value: Any) -> str:
         return str(value)
     if np.isnan(value):
         return "–"
-    if column in _COUNTS or isinstance(value, int | np.integer):
-        return f"{value:.0f}"
+    if _FORMATS.get(column) or isinstance(value, int | np.integer):
+        return format(value, _FORMATS.get(column) or ".0f")
     if column.startswith("p_"):
         return "<.0001" if value < 1e-4 else f"{value:.4f}"
-    return f"{value:.2f}" if column in _NATS or abs(float(value)) >= 100 else f"{value:.3f}"
+    return f"{value:.2f}" if abs(float(value)) >= 100 else f"{value:.3f}"
 
 
-def headline(result: Result) -> str:
+def recommended(result: Comparison) -> str:
+    """The recommended rank, which may be only a lower bound."""
+    return f"{result.rank}{' or more' * result.all_rejected}"
+
+
+def headline(result: Comparison) -> str:
     """The recommendation, and the rule behind it."""
-    rule = result.RULES[result.rule]
-    if result.rule == "lrt":
-        rule = f"the calibrated sequential test at α = {result.settings['options']['alpha']:g}"
-    return f"Recommended {result.noun}: {result.rank}{' or more' * result.all_rejected}, by {rule}"
+    rule = CRITERIA[result.rule].described(result)
+    return f"Recommended {result.noun}: {recommended(result)}, by {rule}"
 
 
-def choices(result: Result) -> str:
+def choices(result: Comparison) -> str:
     """Every criterion's choice."""
     return "Choices: " + ", ".join(
-        f"{result.RULES[name]} {rank}" for name, rank in result.best.items()
+        f"{CHOICES[name].label} {rank}" for name, rank in result.best.items()
     )
 
 
-def blocks(result: Result) -> list[tuple[pd.DataFrame, str]]:
+def blocks(result: Comparison) -> list[tuple[pd.DataFrame, str]]:
     """The criteria and the tests as tables of text, each with its caption. ``*`` marks a choice."""
-    frame = result.table.join(result.details[result.settings["effect_sizes"]])
+    frame = result.table.join(result.details[result.setup.effect_sizes])
     text = formatted(frame)
-    for name in ("wbic", "evidence"):
-        if name in text:
-            errors = frame[f"{name}_mcse"].map("{:.2f}".format)
-            text[name] += " ± " + errors
-            del text[f"{name}_mcse"]
+    for name in result.sampled:
+        text[name] += " ± " + frame[f"{name}_mcse"].map("{:.2f}".format)
+        del text[f"{name}_mcse"]
     for name, rank in result.best.items():
-        column = _CHOSEN_IN.get(name, name)
-        text[column] += np.where(text.index == rank, "*", " ")
+        text[CHOICES[name].column] += np.where(text.index == rank, "*", " ")
     text = text.drop(columns=frame.columns[frame.isna().all()], errors="ignore")
-    tests = [name for name in _TESTS if name in text]
-    if not tests:
-        return [(text, SCALE)]
-    tests += [name for name in result.settings["effect_sizes"] if name in text]
-    criteria = text.drop(columns=tests)
-    caption = SCALE if len(criteria.columns) > 2 else ""
-    return [(criteria, caption), (text[tests], TEST_KEY)]
+    on_scale = any(each.caption == SCALE for each in result.criteria)
+    groups = {SCALE * on_scale: ["loglik", "n_params"]}
+    for each in result.criteria:
+        groups.setdefault(each.caption, []).extend(each.columns)
+    parts = {caption: [name for name in names if name in text] for caption, names in groups.items()}
+    parts = {caption: names for caption, names in parts.items() if names}
+    parts[list(parts)[-1]] += [name for name in result.setup.effect_sizes if name in text]
+    return [(text[names], caption) for caption, names in parts.items()]
 
 
-def check_tables(result: Result) -> dict[str, pd.DataFrame]:
+def check_tables(result: Comparison) -> dict[str, pd.DataFrame]:
     """What `Result.diagnose` found, as tables of text by title."""
     return {
         _CHECKS[name]: formatted(
@@ -106,10 +85,10 @@ def check_tables(result: Result) -> dict[str, pd.DataFrame]:
     }
 
 
-def fit_tables(result: Result, most: int | None = None) -> dict[str, pd.DataFrame]:
+def fit_tables(result: Comparison, most: int | None = None) -> dict[str, pd.DataFrame]:
     """The recommended fit as tables of text by title, with at most ``most`` rows and columns."""
-    tables = {}
-    for name, table in (result.fit().tables() if "loglik" in result.table else {}).items():
+    tables, fitted = {}, "loglik" in result.table
+    for name, table in (result.store.fit(result.key(None)).tables() if fitted else {}).items():
         part, title = table.iloc[:most, :most], name.capitalize()
         if part.shape != table.shape:
             title += (
@@ -126,9 +105,9 @@ def formatted(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells, frame.index, dtype=object)
 
 
-def as_text(result: Result) -> str:
+def as_text(result: Comparison) -> str:
     """The printout."""
-    lines = [result.settings["title"], headline(result), choices(result) + "  (* below)"]
+    lines = [result.setup.title, headline(result), choices(result) + "  (* below)"]
     for table, caption in blocks(result):
         columns = [[result.noun, *map(str, table.index)], *([n, *table[n]] for n in table)]
         padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
@@ -156,10 +135,10 @@ def html_table(table: pd.DataFrame, corner: str) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
 
 
-def as_html(result: Result) -> str:
+def as_html(result: Comparison) -> str:
     """The notebook view."""
     parts = [
-        f"<p>{escape(result.settings['title'])}<br><strong>{escape(headline(result))}</strong>"
+        f"<p>{escape(result.setup.title)}<br><strong>{escape(headline(result))}</strong>"
         f"<br>{escape(choices(result))} (bold below)</p>"
     ]
     for table, caption in blocks(result):

@@ -1,48 +1,32 @@
 """The plots that any result can draw."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator
 
+from bayesrank.core.colours import BLUE, GREEN, GREY, ORANGE, PALETTE
 from bayesrank.core.errors import InputError, listing
-from bayesrank.core.figures import (
-    BLUE,
-    COLOURS,
-    GREEN,
-    GREY,
-    LITERAL,
-    ORANGE,
-    PALETTE,
-    label_ticks,
-    legend,
-    new_figure,
-    panels,
-)
+from bayesrank.core.figures import LITERAL, label_ticks, legend, new_figure, panels
+from bayesrank.criteria import CHOICES
+from bayesrank.criteria.base import SCALE, Choice
 from bayesrank.present.display import headline
-
-if TYPE_CHECKING:
-    from bayesrank.api.result import Result
+from bayesrank.selection.comparison import Comparison
 
 
-def available(result: Result, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
+def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
     """The plots for which the result has the numbers."""
     table, key = result.table, result.key(rank)
     family = result.noun == "rank"
     plots: dict[str, Callable[[Figure], None]] = {"criteria": partial(_criteria, result)}
     if "loglik" in table:
         plots |= {name: partial(_own, result, key, name) for name in result.store.fit(key).plots()}
-    if (
-        family
-        and result.store.options.sampled
-        and (key if rank is not None else table.index[-1]) > 0
-    ):
+    if family and result.sampled and (key if rank is not None else table.index[-1]) > 0:
         plots["singular_values"] = partial(_singular_values, result, rank)
     if "wbic" in table:
         plots["learning_coefficients"] = partial(_learning_coefficients, result)
@@ -53,13 +37,13 @@ def available(result: Result, rank: Hashable | None) -> dict[str, Callable[[Figu
     return plots
 
 
-def _own(result: Result, key: int, name: str, figure: Figure) -> None:
+def _own(result: Comparison, key: int, name: str, figure: Figure) -> None:
     store, fit = result.store, result.store.fit(key)
-    sampled = store.options.sampled or key in store.posteriors
+    sampled = result.sampled or key in store.posteriors
     fit.plots()[name](figure, fit, store.posterior(key)["posterior"] if sampled else None)
 
 
-def draw(result: Result, kind: str, rank: Hashable | None) -> Figure:
+def draw(result: Comparison, kind: str, rank: Hashable | None) -> Figure:
     """A new figure with one plot."""
     plots = available(result, rank)
     if not isinstance(kind, str) or kind not in plots:
@@ -72,22 +56,23 @@ def draw(result: Result, kind: str, rank: Hashable | None) -> Figure:
     return figure
 
 
-def _rank_axis(result: Result, ax: Axes) -> None:
+def _rank_axis(result: Comparison, ax: Axes) -> None:
     label_ticks(ax.xaxis, result.table.index, 16)
     ax.set_xlabel(result.noun)
     ax.axvline(result.table.index.get_loc(result.rank), color="0.92", linewidth=14, zorder=0)
 
 
-def _criteria(result: Result, figure: Figure) -> None:
+def _criteria(result: Comparison, figure: Figure) -> None:
     table = result.table
-    names = [name for name in ("bic", "sbic", "wbic", "evidence") if name in table]
-    count = bool(names) + ("p_next" in table)
+    names = [each.name for each in result.criteria if each.caption == SCALE]
+    tests = [CHOICES[key] for key in result.best if CHOICES[key].legend]
+    count = max(bool(names) + bool(tests), 1)
     axes = panels(figure, 1, count, (5.2 * count + 0.6, 4.0))
     figure.suptitle(headline(result), **LITERAL)
     for name in names:
-        colour, gap = COLOURS[name], (table[name] - table[name].max()).to_numpy()
+        colour, gap = CHOICES[name].colour, (table[name] - table[name].max()).to_numpy()
         errors = 2 * table[f"{name}_mcse"] if f"{name}_mcse" in table else None
-        label = f"{result.RULES[name]} picks {result.best[name]}"
+        label = f"{CHOICES[name].label} picks {result.best[name]}"
         axes[0].errorbar(
             range(len(gap)), gap, errors, fmt="o-", ms=4, capsize=2, color=colour, label=label
         )
@@ -98,39 +83,35 @@ def _criteria(result: Result, figure: Figure) -> None:
         axes[0].set_ylim(min(axes[0].get_ylim()[0], -10.5), 1.5)
         axes[0].set_ylabel(
             "nats from the criterion's best"
-            + " (± 2 MCSE)" * result.store.options.sampled
+            + " (± 2 MCSE)" * bool(result.sampled)
             + "\nlog scale beyond −10"
         )
         legend(axes[0])
-    if "p_next" in table:
-        _p_values(result, axes[-1])
+    if tests:
+        _p_values(result, tests, axes[-1])
     for ax in axes:
         _rank_axis(result, ax)
 
 
-def _p_values(result: Result, ax: Axes) -> None:
-    alpha, floor = result.settings["options"]["alpha"], 1e-5
-    lines = {
-        "p_next": (COLOURS["lrt"], "o-", f"against the next rank: picks {result.best['lrt']}"),
-        "p_saturated": (
-            COLOURS["lrt_saturated"],
-            "s-",
-            f"against saturated: picks {result.best.get('lrt_saturated')}",
-        ),
-        "p_next_chi2": (GREY, "x:", "naive χ², not valid"),
-    }
-    for name, (colour, style, label) in lines.items():
-        if result.table[name].notna().any():
+def _p_values(result: Comparison, tests: list[Choice], ax: Axes) -> None:
+    alpha, floor = result.setup.options.alpha, 1e-5
+    lines = [
+        (test.column, test.colour, f"{marker}-", f"{test.legend}: picks {result.best[test.key]}")
+        for test, marker in zip(tests, cycle("os^"))
+    ]
+    lines.append(("p_next_chi2", GREY, "x:", "naive χ², not valid"))
+    for i, (name, colour, style, label) in enumerate(lines):
+        if name in result.table and result.table[name].notna().any():
             p = result.table[name].clip(lower=floor).to_numpy()
-            ax.plot(p, style, ms=4, color=colour, label=label, zorder=3 if name == "p_next" else 2)
+            ax.plot(p, style, ms=4, color=colour, label=label, zorder=2 if i else 3)
     ax.axhline(alpha, color="0.3", linewidth=0.8, linestyle="--", label=f"α = {alpha:g}")
     ax.set(yscale="log", ylim=(floor / 2, 2), ylabel=f"p-value (floored at {floor:g})")
     legend(ax)
 
 
-def _singular_values(result: Result, rank: Hashable | None, figure: Figure) -> None:
+def _singular_values(result: Comparison, rank: Hashable | None, figure: Figure) -> None:
     """By default of a rank above the recommended one, whose surplus should hug zero."""
-    ranks = result.settings["ranks"]
+    ranks = result.setup.ranks
     key = max(ranks[: ranks.index(result.key(None)) + 3]) if rank is None else result.key(rank)
     draws = result.store.posterior(key)["posterior"]["singular_values"]
     values = draws.values.reshape(-1, key)
@@ -148,7 +129,7 @@ def _singular_values(result: Result, rank: Hashable | None, figure: Figure) -> N
     ax.set(ylim=(0, None), title=f"Posterior singular values at rank {key}")
 
 
-def _learning_coefficients(result: Result, figure: Figure) -> None:
+def _learning_coefficients(result: Comparison, figure: Figure) -> None:
     checks = result.diagnostics
     (ax,) = panels(figure, 1, 1, (6.0, 4.0))
     if "half_n_params" in checks:
@@ -172,7 +153,7 @@ def _learning_coefficients(result: Result, figure: Figure) -> None:
     legend(ax)
 
 
-def _wbic_against_sbic(result: Result, figure: Figure) -> None:
+def _wbic_against_sbic(result: Comparison, figure: Figure) -> None:
     table = result.table
     (ax,) = panels(figure, 1, 1, (5.6, 4.4))
     gaps = np.minimum(*(table[name].max() - table[name] for name in ("sbic", "wbic")))
@@ -201,12 +182,12 @@ def _wbic_against_sbic(result: Result, figure: Figure) -> None:
     legend(ax)
 
 
-def _temperature(result: Result, figure: Figure) -> None:
+def _temperature(result: Comparison, figure: Figure) -> None:
     whole, near = panels(figure, 1, 2, (10.5, 4.0))
-    labels = result.settings["labels"]
+    labels = result.setup.labels
     evidence = result.table.loc[labels, "evidence"].to_numpy()
     leaders = np.sort(np.argsort(-evidence)[:4])
-    beta = 1 / np.log(result.settings["n"] or 100)
+    beta = 1 / np.log(result.setup.n or 100)
     for row, colour in zip(leaders, PALETTE, strict=False):
         curve = result.temperatures[result.temperatures["row"] == row]
         label = f"{result.noun} {labels[row]}"
@@ -226,7 +207,7 @@ def _temperature(result: Result, figure: Figure) -> None:
         ylabel="mean log-likelihood", title="The evidence (dotted) is the area under each curve"
     )
     for ax in (whole, near):
-        if result.settings["n"]:
+        if result.setup.n:
             ax.axvline(
                 beta, color=GREY, linestyle="--", linewidth=0.8, label="WBIC's β = 1 / log n"
             )

@@ -1,31 +1,28 @@
 """One self-contained HTML page about a result."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json
 import os
 import warnings
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
 from bayesrank.core.errors import counted
 from bayesrank.core.files import replacing, writable
+from bayesrank.criteria import CHOICES, CRITERIA
 from bayesrank.present import display
 from bayesrank.present.methods import methods_paragraph
 from bayesrank.present.plots import available
-
-if TYPE_CHECKING:
-    from bayesrank.api.result import Result
+from bayesrank.selection.comparison import Comparison
 
 _FIT_ROWS = 120
 
 
-def write_report(result: Result, path: str | os.PathLike[str]) -> None:
+def write_report(result: Comparison, path: str | os.PathLike[str]) -> None:
     """Write the page. It loads nothing from elsewhere and runs no script."""
     writable(path)
     noun = result.noun
@@ -33,9 +30,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
         files("bayesrank.present").joinpath("report.html").read_text("utf-8"), autoescape=True
     )
     methods, references = methods_paragraph(result)
-    sampling = result.diagnostics.drop(
-        columns=["half_n_params", "wbic_mcse", "evidence_mcse"], errors="ignore"
-    )
+    sampling = result.diagnostics.drop(columns=["half_n_params", *result.table], errors="ignore")
     sampling = display.formatted(sampling).rename(
         columns=lambda name: name.replace("learning_coefficient", "λ").replace("_", " ")
     )
@@ -46,7 +41,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
     )
     checks |= display.check_tables(result)
     page = template.render(
-        title=result.settings["title"],
+        title=result.setup.title,
         headline=display.headline(result),
         verdict=_verdict(result, noun),
         notes=result.notes,
@@ -88,11 +83,9 @@ def _image(plot: Any) -> dict[str, Any]:
     }
 
 
-def _verdict(result: Result, noun: str) -> str:
+def _verdict(result: Comparison, noun: str) -> str:
     """The recommendation in plain words."""
-    rank = result.rank
-    p = result.table.loc[rank, "p_next"] if result.rule == "lrt" else 0
-    stopped = p > result.settings["options"]["alpha"]
+    rank, assurance = result.rank, CRITERIA[result.rule].assurance(result)
     if noun == "model":
         text = f"The data favour model {rank}."
     elif result.all_rejected:
@@ -102,15 +95,11 @@ def _verdict(result: Result, noun: str) -> str:
     elif rank == 0 and len(result.table) > 1:
         text = "The data show no dimension that stands out from the noise."
     else:
-        untested = rank == result.table.index[-1] and not stopped
+        untested = rank == result.table.index[-1] and not assurance
         text = f"The data support {counted(rank, 'dimension')}{' or more' if untested else ''}."
-    if stopped:
-        text += (
-            f" Adding another gains no more than chance would (p = {p:.2g}), though a weaker one "
-            "may go undetected."
-        )
+    text += f" {assurance}".rstrip()
     others = {
-        result.RULES[name]: choice for name, choice in result.best.items() if name != result.rule
+        CHOICES[name].label: choice for name, choice in result.best.items() if name != result.rule
     }
     if agree := [
         name for name, choice in others.items() if choice == rank and not result.all_rejected

@@ -9,26 +9,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesrank.bayes.trace import sampling_findings
 from bayesrank.core import compat
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import listing, named
-from bayesrank.present.notes import SUBJECTS, sampling_notes
+from bayesrank.criteria.sampled import Sampled
+from bayesrank.protocols.family import Bayesian
+from bayesrank.protocols.outcome import Finding
+from bayesrank.selection.comparison import Comparison
 from bayesrank.selection.evaluation import evaluate
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from bayesrank.api.result import Result
-
 _PRIOR_FACTOR = 3
+_PRIORS = {"narrow": "_narrow", "usual": "", "wide": "_wide"}
 _PARETO_K = 0.7
 #: Columns of a table are checked one by one up to this many, and pooled beyond.
 _COLUMNS = 50
 
 
-def run_checks(result: Result) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def run_checks(result: Comparison) -> tuple[dict[str, pd.DataFrame], list[Finding]]:
     """The tables and the findings, for the recommended rank, its neighbours and its rivals."""
-    index, noun = result.table.index, result.noun
+    index, what = result.table.index, named(result.noun, [result.rank])
     centre = index.get_loc(result.rank)
     near = index[index.isin([*result.best.values(), *index[max(centre - 1, 0) : centre + 2]])]
     runs = {label: result.store.posterior(result.key(label)) for label in near}
@@ -40,16 +43,13 @@ def run_checks(result: Result) -> tuple[dict[str, pd.DataFrame], list[str]]:
         "predictive": _predictive(runs[result.rank]),
         "prior_sensitivity": _sensitivity(result),
     }
-    notes = [
-        *sampling_notes(
-            runs[result.rank]["sample_stats"].attrs,
-            f"The posterior of {named(noun, [result.rank])}",
-        ),
-        *_loo_notes(tables["loo"], result, noun),
-        *_predictive_notes(tables["predictive"], named(noun, [result.rank])),
-        *_sensitivity_notes(tables["prior_sensitivity"], result, noun),
+    findings = [
+        *sampling_findings(runs[result.rank]["sample_stats"].attrs, f"The posterior of {what}"),
+        *_loo_findings(tables["loo"], result),
+        *_predictive_findings(tables["predictive"], what),
+        *_sensitivity_findings(tables["prior_sensitivity"], result),
     ]
-    return {name: table for name, table in tables.items() if len(table)}, notes
+    return {name: table for name, table in tables.items() if len(table)}, findings
 
 
 def _loo(runs: dict[Any, dict[str, xr.Dataset]], index: pd.Index) -> pd.DataFrame:
@@ -82,21 +82,17 @@ def _flat(group: xr.Dataset) -> FloatArray:
     )
 
 
-def _loo_notes(table: pd.DataFrame, result: Result, noun: str) -> Iterator[str]:
+def _loo_findings(table: pd.DataFrame, result: Comparison) -> Iterator[Finding]:
     if table.empty:
-        yield "LOO was not run: it needs the likelihood of each observation, within its size limit."
+        yield Finding("no_loo", {})
         return
     own = table.loc[result.rank]
-    if own["difference"] < -max(2 * own["difference_se"], 4):
-        yield (
-            f"LOO prefers {named(noun, [table['elpd_loo'].idxmax()])} for prediction, by "
-            f"{-own['difference']:.1f} ± {own['difference_se']:.1f} nats."
-        )
+    gap, error = -own["difference"], own["difference_se"]
+    if gap > max(2 * error, 4):
+        what = named(result.noun, [table["elpd_loo"].idxmax()])
+        yield Finding("loo_prefers", {"what": what, "gap": gap, "error": error})
     if own["high_pareto_k"]:
-        yield (
-            f"{own['high_pareto_k']:.0f} of the observations have great influence on the fit "
-            f"(Pareto k above {_PARETO_K}), so LOO is rough. Check them for errors."
-        )
+        yield Finding("influential", {"count": own["high_pareto_k"], "limit": _PARETO_K})
 
 
 def _statistics(values: FloatArray) -> dict[str, FloatArray]:
@@ -140,50 +136,38 @@ def _predictive(run: dict[str, xr.Dataset]) -> pd.DataFrame:
     )
 
 
-def _predictive_notes(table: pd.DataFrame, what: str) -> Iterator[str]:
+def _predictive_findings(table: pd.DataFrame, what: str) -> Iterator[Finding]:
     if table.empty:
-        yield "Predictive checks were not run: they need raw data, and a model that can draw more."
+        yield Finding("no_predictive", {})
     # Dozens of statistics are looked at, so only one that is far outside its draws is a finding.
     failed = table[(table["p"] < 0.1 / max(len(table), 10)) & (table["z"].abs() > 4)]
     if len(failed):
         worst = failed.iloc[failed["z"].abs().argmax()]
-        others = f", and {len(failed)} statistics are off in all" * (len(failed) > 1)
-        yield (
-            f"Data drawn from {what} do not look like yours: the {worst.name} is "
-            f"{worst['observed']:.3g} against {worst['expected']:.3g}{others}. Look for outliers, "
-            "or transform the data."
-        )
+        facts = {"what": what, "statistic": worst.name, "count": len(failed)}
+        yield Finding("misfit", facts | worst[["observed", "expected"]].to_dict())
 
 
-def _sensitivity(result: Result) -> pd.DataFrame:
+def _sensitivity(result: Comparison) -> pd.DataFrame:
     """The sampled criteria with the prior's scale divided and multiplied by 3."""
-    store = result.store
-    names = tuple(name for name in ("wbic", "evidence") if name in result.table)
+    setup, names = result.setup, result.sampled
     if not names:
         return pd.DataFrame()
-    options = replace(store.options, criteria=names, mcse=None)
+    options = replace(setup.options, criteria=tuple(names), mcse=None)
     columns: dict[str, FloatArray] = {}
     for tag, factor in (("narrow", 1 / _PRIOR_FACTOR), ("wide", _PRIOR_FACTOR)):
-        out = evaluate(
-            store.models.with_prior_scaled(factor),
-            result.settings["ranks"],
-            options,
-            store.seed,
-            store.workers,
-        )
-        columns |= {f"{name}_{tag}": out.columns[name] for name in names}
-    table = pd.DataFrame(columns, result.table.index).join(result.table[list(names)])
-    return table[[f"{name}{tag}" for name in names for tag in ("_narrow", "", "_wide")]]
+        models = Bayesian.of(result.store.models, "The check").with_prior_scaled(factor)
+        run = evaluate(models, setup.ranks, options, setup.seed, result.store.workers)
+        columns |= {f"{name}_{tag}": run.columns[name] for name in names}
+    table = pd.DataFrame(columns, result.table.index).join(result.table[names])
+    return table[[f"{name}{tag}" for name in names for tag in _PRIORS.values()]]
 
 
-def _sensitivity_notes(table: pd.DataFrame, result: Result, noun: str) -> Iterator[str]:
-    for name, title in SUBJECTS.items():
-        if name in table:
-            narrow, usual, wide = (
-                listing([table[name + tag].idxmax()]) for tag in ("_narrow", "", "_wide")
-            )
-            if len({narrow, usual, wide}) > 1:
-                yield (
-                    f"{title} depends on the prior here: it picks {noun} {usual}. With a prior a "
-                    f"third as wide it picks {narrow}, and with one three times as wide {wide}."
-                )
+def _sensitivity_findings(table: pd.DataFrame, result: Comparison) -> Iterator[Finding]:
+    for each in result.criteria:
+        if isinstance(each, Sampled):
+            picks = {
+                key: listing([table[each.name + tag].idxmax()]) for key, tag in _PRIORS.items()
+            }
+            if len(set(picks.values())) > 1:
+                facts = {"what": each.estimator.subject, "noun": result.noun}
+                yield Finding("prior_matters", facts | picks)

@@ -13,10 +13,10 @@ from bayesrank.core.arrays import stream
 from bayesrank.core.errors import InputError
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.threads import Workers, serial_blas
+from bayesrank.protocols.family import Bayesian, Candidates, Likelihood
 from bayesrank.protocols.fit import Fit
-from bayesrank.protocols.models import Candidates, Sampler
-from bayesrank.protocols.options import Options
-from bayesrank.selection.evaluation import samplers
+from bayesrank.protocols.outcome import Setup
+from bayesrank.protocols.sampling import Sampler
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,10 +31,8 @@ class Store:
     """Everything is keyed by the models' own rank numbers, not by the user's labels."""
 
     build_models: Callable[[], Candidates]
-    options: Options
-    seed: int
+    setup: Setup
     workers: Workers
-    top: int
     sampler_of: Callable[[int], Sampler] | None = None
     runs: dict[int, WBIC] = field(default_factory=dict)
     fits: dict[int, Fit] = field(default_factory=dict)
@@ -50,20 +48,21 @@ class Store:
 
     def sampler(self, rank: int) -> Sampler:
         if self.sampler_of is None:
-            self.sampler_of = samplers(self.models, self.top, self.options, self.workers.cores)
+            models, setup = Bayesian.of(self.models, "A posterior"), self.setup
+            self.sampler_of = models.samplers(setup.ranks[-1], setup.options, self.workers.cores)
         return self.sampler_of(rank)
 
     def fit(self, rank: int) -> Fit:
         if rank not in self.fits:
             with serial_blas:
-                self.fits[rank] = self.models.fit(rank)
+                self.fits[rank] = Likelihood.of(self.models, "A fit").fit(rank)
         return self.fits[rank]
 
     def posterior(self, rank: int, draws: int | None = None) -> Groups:
         """The ordinary posterior and its data groups. Of several runs, the longest is kept."""
         if draws is None and rank in self.posteriors:
             return self.posteriors[rank]
-        rng = stream(self.seed, "posterior", rank)
+        rng = stream(self.setup.seed, "posterior", rank)
         with progress_bar("Posterior", 1, self.workers.progress), serial_blas:
             sampler = self.sampler(rank)
             trace = ordinary_posterior(sampler, draws or POSTERIOR_DRAWS, rng)

@@ -22,7 +22,8 @@ def write(
     path: str | os.PathLike[str], kind: str, meta: dict[str, Any], groups: Mapping[str, xr.Dataset]
 ) -> None:
     """Write the groups, and ``meta`` as one JSON attribute, atomically."""
-    attrs = {"bayesrank_format": FORMAT, "bayesrank_kind": kind, "bayesrank": json.dumps(meta)}
+    text = json.dumps(meta, default=lambda value: value.tolist())  # NumPy's numbers and arrays
+    attrs = {"bayesrank_format": FORMAT, "bayesrank_kind": kind, "bayesrank": text}
     nodes = {"/": xr.Dataset(attrs=attrs)} | {name: _encoded(data) for name, data in groups.items()}
     with replacing(path) as temporary:
         xr.DataTree.from_dict(nodes).to_netcdf(temporary, engine="h5netcdf")

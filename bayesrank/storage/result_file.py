@@ -10,63 +10,57 @@ import pandas as pd
 import xarray as xr
 
 import bayesrank.families  # noqa: F401  (registers the built-in families and their fits)
-from bayesrank.api.result import Result
 from bayesrank.core.errors import InputError
 from bayesrank.core.files import writable
 from bayesrank.core.labels import storable
+from bayesrank.core.options import Options
 from bayesrank.core.threads import Workers, count_cores
+from bayesrank.criteria import checked_names
+from bayesrank.protocols.family import Bayesian, Family, Storable
 from bayesrank.protocols.fit import Fit
-from bayesrank.protocols.models import Family
-from bayesrank.protocols.options import Options
+from bayesrank.protocols.outcome import Finding, Setup
+from bayesrank.selection.comparison import Comparison
 from bayesrank.selection.store import Store
 from bayesrank.storage import netcdf
 
-_FRAMES = {
-    "criteria": "table",
-    "details": "details",
-    "diagnostics": "diagnostics",
-    "temperatures": "temperatures",
-}
+_FRAMES = {"criteria": "table", "details": "details", "diagnostics": "diagnostics"}
+#: A file that does not name its rule was recommended by the first of these that it has.
+_UNNAMED_RULES = ("lrt", "evidence", "sbic", "wbic", "bic")
 
 
-def save(result: Result, path: str | os.PathLike[str]) -> None:
+def save(result: Comparison, path: str | os.PathLike[str]) -> None:
     """Write everything that the result holds, and what it needs to compute the rest."""
     writable(path)
-    store, ranks, chosen = result.store, result.settings["ranks"], result.key(None)
-    rebuildable = result.settings["family"] in Family.registry
+    store, ranks, chosen = result.store, result.setup.ranks, result.key(None)
+    models = store.models if store.data is None else None
     if "loglik" in result.table:
         for rank in ranks:
             store.fit(rank)
-    # A user's PyMC model cannot be saved, so whatever could be asked of it is drawn now.
-    for rank in (
-        [chosen] * store.options.sampled if rebuildable or store.data is not None else ranks
-    ):
+    # Of models that cannot be saved, such as a user's, whatever could be asked for is drawn now.
+    lost = isinstance(models, Bayesian) and not isinstance(models, Storable)
+    for rank in ranks if lost else [chosen] * bool(result.sampled):
         store.posterior(rank)
     for rank in store.runs:
         store.tempered_posterior(rank)
 
     frames = {name: getattr(result, field) for name, field in _FRAMES.items()}
+    frames |= {f"tables/{name}": frame for name, frame in result.tables.items()}
+    frames["temperatures"] = frames.pop("tables/temperatures", result.temperatures)
     frames |= {f"checks/{name}": frame for name, frame in result.checks.items()}
     groups = {name: _frame_to_dataset(frame) for name, frame in frames.items()}
     if store.data is not None:
         groups["data"] = store.data
-    elif isinstance(store.models, Family):
-        groups["data"] = store.models.to_dataset()
+    elif isinstance(models, Storable):
+        groups["data"] = models.to_dataset()
     groups |= {f"ranks/{rank}/fit": fit.to_dataset() for rank, fit in store.fits.items()}
     for rank, run in store.tempered.items():
         groups |= {f"ranks/{rank}/tempered/{name}": data for name, data in run.items()}
     for rank, run in store.posteriors.items():
         folder = "" if rank == chosen else f"ranks/{rank}/idata/"
         groups |= {folder + name: data for name, data in run.items()}
-    meta = {
-        "rank": result.rank,
-        "best": result.best,
-        "notes": result.notes,
-        "settings": result.settings,
-        "indexes": {
-            name: [frame.index.name, frame.index.tolist()] for name, frame in frames.items()
-        },
-    }
+    saved = ("rank", "rule", "best", "extras", "findings", "notes", "settings")
+    meta = {name: getattr(result, name) for name in saved}
+    meta["indexes"] = {name: [f.index.name, f.index.tolist()] for name, f in frames.items()}
     netcdf.write(path, "result", meta, groups)
 
 
@@ -76,22 +70,18 @@ def _frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
     return xr.Dataset(columns, {dim: storable(frame.index)})
 
 
-def _rebuild(settings: dict[str, Any], data: xr.Dataset) -> Family:
-    if settings["family"] not in Family.registry:
+def _rebuild(setup: Setup, data: xr.Dataset) -> Storable:
+    family = Family.registry.get(setup.family, Family)
+    if not issubclass(family, Storable):
         raise InputError(
             "This needs the models themselves, which a saved result does not hold. Import "
-            "the family's class before loading, or compare the PyMC models again."
+            "the family's class before loading, or compare the models again."
         )
-    return Family.registry[settings["family"]].from_dataset(data, settings["model"])
+    return family.from_dataset(data, setup.model)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a `Result` or a `Study` that ``save`` wrote. Nothing is unpickled."""
-    kind, meta, groups = netcdf.read(path)
-    if kind == "study":
-        from bayesrank.studies.results import Study
-
-        return Study(groups["study"], meta)
+def restored(meta: dict[str, Any], groups: dict[str, xr.Dataset]) -> Comparison:
+    """The inverse of `save`, from what `netcdf.read` gives. The recommendation is the saved one."""
     frames = {
         name: pd.DataFrame(
             {column: array.values for column, array in groups.pop(name).items()},
@@ -99,24 +89,24 @@ def load(path: str | os.PathLike[str]) -> Any:
         )
         for name, (index_name, labels) in meta["indexes"].items()
     }
-    settings, data = meta["settings"], groups.pop("data", xr.Dataset())
-
-    workers = Workers(count_cores(None), progress=True)
-    options = Options(**settings["options"])
+    options, data = meta["settings"]["options"], groups.pop("data", xr.Dataset())
+    options = Options(**options | {"criteria": checked_names(options["criteria"])})
+    setup = Setup(**meta["settings"] | {"options": options})
     store = Store(
-        partial(_rebuild, settings, data),
-        options,
-        settings["seed"],
-        workers,
-        settings["ranks"][-1],
-        data=data,
+        partial(_rebuild, setup, data), setup, Workers(count_cores(None), True), data=data
     )
-    result = Result(
+    ladders = {"temperatures": frames["temperatures"]} if len(frames["temperatures"]) else {}
+    result = Comparison(
+        setup,
+        rank=meta["rank"],
+        rule=meta.get("rule") or next(rule for rule in _UNNAMED_RULES if rule in meta["best"]),
         best=meta["best"],
+        tables=_folder(frames, "tables/") | ladders,
+        extras=meta.get("extras", {}),
+        checks=_folder(frames, "checks/"),
+        findings=[Finding(*finding) for finding in meta.get("findings", ())],
         notes=meta["notes"],
-        settings=settings,
         store=store,
-        checks={name[7:]: frame for name, frame in frames.items() if name.startswith("checks/")},
         **{field: frames[name] for name, field in _FRAMES.items()},
     )
     for name, group in groups.items():
@@ -127,6 +117,10 @@ def load(path: str | os.PathLike[str]) -> Any:
                 store.tempered.setdefault(int(rank), {})[part] = group
             case ["ranks", rank, "idata", part]:
                 store.posteriors.setdefault(int(rank), {})[part] = group
-            case [part] if part not in ("ranks", "checks"):
+            case [part] if part not in ("ranks", "checks", "tables"):
                 store.posteriors.setdefault(result.key(None), {})[part] = group
     return result
+
+
+def _folder(frames: dict[str, pd.DataFrame], prefix: str) -> dict[str, pd.DataFrame]:
+    return {name.removeprefix(prefix): f for name, f in frames.items() if name.startswith(prefix)}

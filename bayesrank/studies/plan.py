@@ -13,30 +13,20 @@ from typing import Any
 import joblib
 import numpy as np
 
-from bayesrank.api.result import TABLE_COLUMNS, Result
 from bayesrank.core.arrays import stream
 from bayesrank.core.errors import InputError, listing
+from bayesrank.core.options import Options
 from bayesrank.core.threads import Workers, serial_blas
 from bayesrank.core.version import __version__
-from bayesrank.frequentist.ratio_tests import COLUMNS
-from bayesrank.protocols.models import Family
-from bayesrank.protocols.options import Options
-from bayesrank.selection.evaluation import evaluate
+from bayesrank.criteria import CRITERIA, FORMATS
+from bayesrank.protocols.family import Candidates, Simulating, Storable
+from bayesrank.selection.comparison import Comparison
+from bayesrank.selection.evaluation import evaluate, served
 
 #: A finished cell, as JSON can hold it.
 Record = dict[str, Any]
 _WORKERS = Workers()
-_RESERVED = {
-    "replication",
-    "rank",
-    "criterion",
-    "choice",
-    "true_rank",
-    "error",
-    "seed",
-    *TABLE_COLUMNS,
-    *COLUMNS,
-}
+_RESERVED = {"replication", "rank", "criterion", "choice", "true_rank", "error", "seed", *FORMATS}
 
 
 def expand(grid: Any) -> tuple[dict[str, list[Any]], list[dict[str, Any]]]:
@@ -95,22 +85,20 @@ def _labels(values: list[Any]) -> list[Any]:
 class FromFit:
     """Data like a result's own, drawn from one of its fits."""
 
-    family: Family
+    family: Simulating
     rank: int
 
     def __call__(
         self, seed: np.random.Generator, n: int | None = None, fitted_rank: int | None = None
-    ) -> tuple[Family, int]:
+    ) -> tuple[Candidates, int]:
         rank = self.rank if fitted_rank is None else fitted_rank
         return self.family.simulate(self.family.fit(rank), seed, n or self.family.n), rank
 
 
 def as_simulator(source: Any) -> Callable[..., Any]:
     """A function from settings and a ``seed`` to data."""
-    if isinstance(source, Result):
-        if not isinstance(source.store.models, Family):
-            raise InputError("A study can start from the result of a family, not of PyMC models.")
-        return FromFit(source.store.models, source.rank)
+    if isinstance(source, Comparison):
+        return FromFit(Simulating.of(source.store.models, "A study of a result"), source.rank)
     simulator = getattr(source, "simulated", source) if isinstance(source, type) else source
     if not callable(simulator):
         raise InputError(
@@ -127,8 +115,9 @@ class Plan:
     simulator: Callable[..., Any]
     points: list[dict[str, Any]]
     options: Options
+    asked: bool  #: False if the criteria are the defaults, which a family need not all serve
     ranks: list[int] | None
-    rules: Mapping[str, Callable[[Family], int]]
+    rules: Mapping[str, Callable[[Any], int]]
     seed: int
 
     def __post_init__(self) -> None:
@@ -153,13 +142,13 @@ class Plan:
         except Exception as error:
             return failure(cell, f"{type(error).__name__}: {error}")
 
-    def _draw(self, point: int, replication: int) -> tuple[Family, int, np.random.Generator]:
+    def _draw(self, point: int, replication: int) -> tuple[Candidates, int, np.random.Generator]:
         rng = stream(self.seed, vars(self)["_names"][point], replication)
         drawn = self.simulator(seed=rng, **self.points[point])
         family, truth = (
             drawn if isinstance(drawn, tuple) else (drawn, getattr(drawn, "true_rank", None))
         )
-        if not isinstance(family, Family) or truth is None:
+        if not isinstance(family, Candidates) or truth is None:
             raise InputError(
                 "A simulator must return a pair: a family with its data, and the true rank."
             )
@@ -168,23 +157,29 @@ class Plan:
     def _run(self, point: int, replication: int) -> Record:
         family, truth, rng = self._draw(point, replication)
         ranks = self.ranks and [rank for rank in self.ranks if rank in family.ranks]
-        out = evaluate(
-            family, ranks, self.options, int(rng.bit_generator.random_raw() >> 1), _WORKERS
-        )
+        options = served(family, self.options, self.asked)
+        out = evaluate(family, ranks, options, int(rng.bit_generator.random_raw() >> 1), _WORKERS)
+        keys = (choice.key for name in options.criteria for choice in CRITERIA[name].choices)
+        best = {key: int(out.best[key]) for key in keys if key in out.best}
         return {
             "true_rank": int(truth),
             "ranks": out.ranks,
             **({"model": family.settings()} if replication == 0 else {}),
-            "best": out.best | {name: int(rule(family)) for name, rule in self.rules.items()},
+            "best": best | {name: int(rule(family)) for name, rule in self.rules.items()},
             "columns": {name: values.tolist() for name, values in out.columns.items()},
         }
 
     def repeats(self, record: Record) -> bool:
         """Whether the simulator still gives a recorded cell's data, whatever it depends on."""
-        quick = replace(self, options=Options("bic"), ranks=record["ranks"][:1], rules={})
-        again = quick((record["cell"][0], record["cell"][1]))
-        return again.get("true_rank") == record["true_rank"] and bool(
-            np.isclose(again["columns"]["loglik"][0], record["columns"]["loglik"][0], rtol=1e-7)
+        name, plan = "loglik", replace(self, rules={})
+        if name in record["columns"]:  # one fit tells, and the criteria need not be run again
+            plan = replace(plan, options=Options(("bic",)), ranks=record["ranks"][:1])
+        else:
+            name = next(iter(record["columns"]))
+        again = plan((record["cell"][0], record["cell"][1]))
+        return again.get("true_rank") == record["true_rank"] and all(
+            np.isclose(now, then, rtol=1e-7, equal_nan=True)
+            for now, then in zip(again["columns"][name], record["columns"][name], strict=False)
         )
 
     def description(self) -> dict[str, Any]:
@@ -222,7 +217,7 @@ def failure(cell: tuple[int, int], message: str) -> Record:
 
 def _essence(value: Any, depth: int = 0) -> Any:
     """What makes a function the same in another process: its code and the values it refers to."""
-    if isinstance(value, FromFit):
+    if isinstance(value, FromFit) and isinstance(value.family, Storable):
         data = value.family.to_dataset()
         return (
             [

@@ -1,49 +1,35 @@
-"""The plots of a study."""
-
-from __future__ import annotations
+"""The plots of a `Study`."""
 
 import textwrap
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import chdtri
 
-from bayesrank.api.result import Result
 from bayesrank.core.arrays import FloatArray
-from bayesrank.core.figures import (
-    BLUE,
-    COLOURS,
-    GREY,
-    LITERAL,
-    PALETTE,
-    label_ticks,
-    legend,
-    panels,
-)
-
-if TYPE_CHECKING:
-    from bayesrank.studies.results import Study
+from bayesrank.core.colours import BLUE, GREY, PALETTE
+from bayesrank.core.figures import LITERAL, label_ticks, legend, panels
+from bayesrank.criteria import CHOICES
 
 
-def _styles(study: Study) -> dict[str, dict[str, str]]:
+def _styles(study: Any) -> dict[str, dict[str, str]]:
     names = [str(name) for name in study.data["criterion"].values]
-    spare = cycle(
-        [colour for colour in PALETTE[::-1] if colour not in map(COLOURS.get, names)] or PALETTE
-    )
-    return {
-        name: {"color": COLOURS.get(name) or next(spare), "label": Result.RULES.get(name, name)}
-        for name in names
+    known = {
+        key: {"color": c.colour, "label": c.label} for key, c in CHOICES.items() if key in names
     }
+    taken = {style["color"] for style in known.values()}
+    spare = cycle([colour for colour in PALETTE[::-1] if colour not in taken] or PALETTE)
+    return {name: known.get(name) or {"color": next(spare), "label": name} for name in names}
 
 
 def _title(ax: Axes, text: str) -> None:
     ax.set_title(textwrap.fill(text, 44), fontsize="medium", **LITERAL)
 
 
-def frequencies(study: Study, figure: Figure) -> None:
+def frequencies(study: Any, figure: Figure) -> None:
     """Bars of how often each rank is picked, with the true rank shaded."""
     shares, points, styles = study.frequencies(), study.points(), _styles(study)
     picked = shares["rank"].values[
@@ -79,7 +65,7 @@ def frequencies(study: Study, figure: Figure) -> None:
         text.set(**LITERAL)
 
 
-def hit_rates(study: Study, figure: Figure) -> None:
+def hit_rates(study: Any, figure: Figure) -> None:
     """Each rule's hit rate and its interval, at each point of the grid."""
     rates, points, styles = study.hit_rates(), study.points(), _styles(study)
     (ax,) = panels(figure, 1, 1, (7.5, max(3.0, 1.2 + 0.11 * len(points) * (len(styles) + 1))))
@@ -121,7 +107,7 @@ def _quantiles(ax: Axes, values: FloatArray, df: FloatArray | None, name: str) -
     ax.set(xlabel="uniform" if df is None else f"χ² with {np.nanmedian(df):.0f} df", ylabel=name)
 
 
-def qq(study: Study, figure: Figure) -> None:
+def qq(study: Any, figure: Figure) -> None:
     """At the true rank: both statistics against χ², and the calibrated p-value against uniform."""
     data, points = study.data, study.points()
     names = ["lr_next", "df_next", "lr_saturated", "df_saturated", "p_next"]

@@ -14,11 +14,10 @@ from scipy.special import ndtri
 
 from bayesrank.core.errors import InputError, one_of
 from bayesrank.present.display import html_table, without_maths
+from bayesrank.studies.plan import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from bayesrank.studies.plan import Record
 
 
 def assemble(axes: dict[str, list[Any]], replications: int, records: list[Record]) -> xr.Dataset:
@@ -37,7 +36,8 @@ def assemble(axes: dict[str, list[Any]], replications: int, records: list[Record
             errors[at] = record["error"]
             continue
         place = slice(None) if record["ranks"] == ranks else np.searchsorted(ranks, record["ranks"])
-        statistics[at][:, place] = [record["columns"][name] for name in names]
+        absent = [np.nan] * len(record["ranks"])
+        statistics[at][:, place] = [record["columns"].get(name, absent) for name in names]
         choices[at], truth[at] = (
             [record["best"].get(name, np.nan) for name in criteria],
             record["true_rank"],

@@ -10,10 +10,11 @@ from typing import Any
 
 from bayesrank.core.arrays import Seed, resolve_seed
 from bayesrank.core.errors import InputError, whole
+from bayesrank.core.options import Options
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.version import library_versions
-from bayesrank.protocols.models import Family
-from bayesrank.protocols.options import CRITERIA, Options
+from bayesrank.criteria import CHOICES, checked_names
+from bayesrank.protocols.family import Family
 from bayesrank.studies.checkpoint import Checkpoint
 from bayesrank.studies.execution import run_cells
 from bayesrank.studies.plan import Plan, as_simulator, expand
@@ -26,7 +27,7 @@ def study(
     simulator: Any,
     grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
     replications: int = 200,
-    criteria: Iterable[str] = ("bic", "sbic", "lrt"),
+    criteria: Iterable[str] | None = None,
     *,
     seed: Seed = None,
     ranks: Iterable[int] | None = None,
@@ -60,13 +61,13 @@ def study(
         ``replications``.
     criteria, ranks, seed, progress, **options
         As for `compare`: ``alpha``, ``test``, ``resamples``, ``sampler``, ``mcse``, ``draws``,
-        ``chains``.
+        ``chains``. The default criteria are those of `compare` that sample nothing.
     """
     if unknown := set(options) - set(asdict(Options())):
         raise InputError(
             f"`{min(unknown)}` is not an option. The simulator's settings go in `grid`."
         )
-    if clash := set(rules or ()) & {*CRITERIA, "lrt_saturated"}:
+    if clash := set(rules or ()) & set(CHOICES):
         raise InputError(f"A rule cannot be called {min(clash)!r}: that is a criterion's name.")
     axes, points = expand({} if grid is None else grid)
     count = whole("replications", replications, 1)
@@ -82,7 +83,8 @@ def study(
     plan = Plan(
         as_simulator(simulator),
         points,
-        Options(criteria, **options),
+        Options(checked_names(criteria, sampled=False), **options),
+        criteria is not None,
         chosen,
         dict(rules or {}),
         resolve_seed(seed),

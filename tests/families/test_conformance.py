@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 import bayesrank as br
 from bayesrank.bayes.convergence import mean_with_error
 from bayesrank.core.compat import arviz, group
-from bayesrank.protocols.models import Density
+from bayesrank.protocols.sampling import Density
 from tests.helpers import assert_within_error, compare, sampled
 
 CONTROLS = np.random.default_rng(5).standard_normal((120, 2))

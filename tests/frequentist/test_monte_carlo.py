@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from bayesrank.frequentist.monte_carlo import pivotal_p, resampled_p
-from bayesrank.protocols.models import PivotalLaw
+from bayesrank.protocols.family import PivotalLaw
 
 
 def draw_chi2(rng, count, df):

@@ -11,6 +11,7 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.errors import InputError, counted, named, whole
 from bayesrank.core.labels import pick
+from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.factor_analysis.fit import FactorFit
 from bayesrank.families.factor_analysis.newton import (
@@ -200,8 +201,8 @@ class FactorAnalysis(LatentGaussian):
             self.solution(self.check_rank(rank)).psi < 1.05 * self._target.floor,
         )
 
-    def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
-        notes = super().notes(rank, criteria, test)
+    def notes(self, rank: int, options: Options) -> list[str]:
+        notes = super().notes(rank, options)
         if self.sample.exact_rank is None and (stuck := self.heywood(rank)):
             notes.insert(
                 0,

@@ -25,7 +25,7 @@ from bayesrank.numerics.frames import (
 )
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.lbfgs import minimise
-from bayesrank.protocols.models import Density, Values
+from bayesrank.protocols.sampling import Density, Values
 
 
 class Solution(NamedTuple):

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import chdtrc
 
+from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, of_type
+from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.fit import GaussianFit
@@ -35,17 +37,24 @@ from bayesrank.families.gaussian.sample import (
     to_dataset,
 )
 from bayesrank.families.residuals import heavy_tail_notes, sample_rows
-from bayesrank.families.simulation import resampled_rows
+from bayesrank.frequentist.resampling import flipped, resampled_rows
 from bayesrank.numerics.linalg import leading_signs
+from bayesrank.protocols.family import (
+    Family,
+    Predicting,
+    SaturatedTest,
+    Shuffling,
+    Singular,
+    Storable,
+)
 from bayesrank.protocols.fit import components
-from bayesrank.protocols.models import Family, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
 
-class LatentGaussian(Family):
+class LatentGaussian(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
     """x = mean + W·z + noise.
 
     The work is done on the centred data over ``scale``, where the mean variance is 1. Loadings
@@ -336,9 +345,7 @@ class LatentGaussian(Family):
         null = self._null(self.fit(rank))
         scores, gaps = self._residuals(null._replace(mean=self.solution(rank).mean))
         left, _, right = np.linalg.svd(scores, full_matrices=False)
-        data = np.sqrt(self.n) * left @ (right @ null.w.T) + gaps * rng.choice(
-            [-1.0, 1.0], gaps.shape
-        )
+        data = np.sqrt(self.n) * left @ (right @ null.w.T) + flipped(gaps, rng)
         return self._from_working(data, self.sample.means, self.sample.layout, null)
 
     def predictions(
@@ -377,7 +384,10 @@ class LatentGaussian(Family):
         other.prior, other._solutions = LoadingPrior(self.prior.scale * factor), self._solutions
         return other
 
-    def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
+    def data_notes(self, rank: int) -> list[str]:
+        return list(sample_notes(self.sample, rank))
+
+    def notes(self, rank: int, options: Options) -> list[str]:
         sample, notes = self.sample, list[str]()
         if self.solution(rank).psi.max() < 10 * EXACT_NOISE**2 or sample.exact_rank == rank:
             return [
@@ -385,22 +395,22 @@ class LatentGaussian(Family):
                 f"is none, the likelihood is computed with noise of {EXACT_NOISE:g} times their "
                 "spread."
             ]
-        notes += sample_notes(sample, rank)
-        if "lrt" in criteria and self.saturated_test(rank) is None:
+        notes += self.data_notes(rank)
+        if "lrt" in options.criteria and self.saturated_test(rank) is None:
             notes.append(
                 "There is no saturated test: an unrestricted covariance cannot be estimated from "
                 f"{self.n:,} rows of {sample.p:,} variables"
                 + " with these empty cells" * (sample.layout is not None)
                 + "."
             )
-        if "sbic" in criteria and sample.p > self.n / 2:
+        if "sbic" in options.criteria and sample.p > self.n / 2:
             notes.append(
                 f"sBIC tends to pick too high a rank when the variables ({sample.p:,}) are many "
                 f"for the rows ({self.n:,}). Prefer the calibrated test."
             )
         if sample.data is not None:
             residuals = self._residuals(self.solution(rank), sample_rows(self.n))[1]
-            notes += heavy_tail_notes(residuals, criteria, test)
+            notes += heavy_tail_notes(residuals, options)
         return notes
 
     def settings(self) -> dict[str, Any]:

@@ -9,16 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.core.figures import (
-    BLUE,
-    GREY,
-    RED,
-    label_points,
-    label_ticks,
-    legend,
-    panels,
-    shortened,
-)
+from bayesrank.core.colours import BLUE, GREY, RED
+from bayesrank.core.figures import label_points, label_ticks, legend, panels, shortened
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.families.residuals import sample_rows

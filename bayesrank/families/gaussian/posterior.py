@@ -14,7 +14,7 @@ from bayesrank.families.gaussian.coordinates import density
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import components, labelled_draws
-from bayesrank.protocols.models import Density, Posterior, Values
+from bayesrank.protocols.sampling import Density, Posterior, Values
 
 if TYPE_CHECKING:
     import xarray as xr

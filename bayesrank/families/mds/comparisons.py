@@ -10,10 +10,12 @@ from scipy.special import chdtrc, log_ndtr, ndtr, xlogy
 
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.labels import storable
+from bayesrank.core.options import Options
 from bayesrank.families.mds.geometry import totals
 from bayesrank.families.mds.judgements import Judgements, Solution
 from bayesrank.families.mds.likelihood import ComparisonData
-from bayesrank.protocols.models import SaturatedTest, Values
+from bayesrank.protocols.family import SaturatedTest
+from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -153,7 +155,7 @@ class Comparisons(Judgements):
         return np.asarray(rng.random(self.n) < ndtr(self._differences(d))[self._trials()[0]])
 
     def shepard(self, ax: Axes, solution: Solution) -> None:
-        from bayesrank.core.figures import BLUE, RED
+        from bayesrank.core.colours import BLUE, RED
 
         cells, z = self.kernel, self._differences(solution.distances)
         right = np.where(z > 0, cells.yes, cells.trials - cells.yes)
@@ -172,7 +174,7 @@ class Comparisons(Judgements):
         ax.plot(grid, ndtr(grid), color=RED, label="probit model")
         ax.set(xlabel="difference of the two distances", ylabel="share that chose the larger")
 
-    def notes(self, solution: Solution, criteria: Any, test: str) -> list[str]:
+    def notes(self, solution: Solution, options: Options) -> list[str]:
         notes, rank = [], len(solution.x)
         if self.is_perfect(solution):
             notes.append(
@@ -186,7 +188,7 @@ class Comparisons(Judgements):
                 "separable, and the map grows without limit. No test of this rank exists. Trust "
                 "the posterior map, not the fitted coordinates."
             )
-        if "lrt" in criteria and self.saturated(solution, 0) is None:
+        if "lrt" in options.criteria and self.saturated(solution, 0) is None:
             notes.append("There is no saturated test: it needs comparisons that were repeated.")
         return notes
 

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.errors import InputError, named, of_type, one_of, positive, whole
 from bayesrank.core.labels import pick
+from bayesrank.core.options import ERRORS, RESPONSES, Options
 from bayesrank.core.threads import serial_blas
 from bayesrank.families.mds import long_tables, matrices
 from bayesrank.families.mds.comparisons import Comparisons, tally
@@ -19,13 +21,20 @@ from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.geometry import distances, map_params, pair_number, square
 from bayesrank.families.mds.judgements import Judgements, Solution, check_objects
 from bayesrank.families.mds.posterior import MapPosterior, MapPrior, working
-from bayesrank.families.mds.ratings import ERRORS, RESPONSES, Ratings, Records
+from bayesrank.families.mds.ratings import Ratings, Records
 from bayesrank.families.mds.response_choice import choose_response
 from bayesrank.families.mds.search import Search
 from bayesrank.families.simulation import Noise, signal_sizes
 from bayesrank.numerics.linalg import leading_signs
+from bayesrank.protocols.family import (
+    Family,
+    Predicting,
+    SaturatedTest,
+    Shuffling,
+    Singular,
+    Storable,
+)
 from bayesrank.protocols.fit import components
-from bayesrank.protocols.models import Family, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -36,7 +45,7 @@ MAX_DIMENSIONS = 20
 _SMALL = 0.01
 
 
-class MDS(Family):
+class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
     """Multidimensional scaling: judgements of pairs are noisy distances in a Euclidean map.
 
     Parameters
@@ -315,9 +324,9 @@ class MDS(Family):
         other._search = self._search
         return other
 
-    def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
+    def notes(self, rank: int, options: Options) -> list[str]:
         data = self.judgements
-        notes = data.notes(self.solution(rank), criteria, test)
+        notes = data.notes(self.solution(rank), options)
         shares = [self.effect_sizes(k)["variance_explained"] for k in range(1, rank + 1)]
         enough = next(k for k, share in enumerate(shares, 1) if share > shares[-1] - _SMALL)
         if enough < rank:
@@ -339,7 +348,7 @@ class MDS(Family):
                     f"Too few pairs involve {named('object', loose)} to fix a place in {rank} "
                     "dimensions."
                 )
-            if "sbic" in criteria:
+            if "sbic" in options.criteria:
                 notes.append(
                     "sBIC's coefficients assume that every pair was judged, and some were not."
                 )

@@ -10,9 +10,11 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import InputError, named
+from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
 from bayesrank.families.mds.geometry import distances, pair_ends, square
-from bayesrank.protocols.models import SaturatedTest, Values
+from bayesrank.protocols.family import SaturatedTest
+from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -179,7 +181,7 @@ class Judgements(ABC):
         """Plot the judgements against what the map makes of them."""
 
     @abstractmethod
-    def notes(self, solution: Solution, criteria: Any, test: str) -> list[str]:
+    def notes(self, solution: Solution, options: Options) -> list[str]:
         """What to distrust at the recommended fit."""
 
     @abstractmethod

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.core.figures import BLUE, label_points, label_ticks, legend, panels
+from bayesrank.core.colours import BLUE
+from bayesrank.core.figures import label_points, label_ticks, legend, panels
 from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.judgements import Solution
 from bayesrank.families.mds.posterior import working

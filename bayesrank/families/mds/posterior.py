@@ -27,7 +27,7 @@ from bayesrank.numerics.frames import (
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import components, labelled_draws
-from bayesrank.protocols.models import Density, Posterior, Values
+from bayesrank.protocols.sampling import Density, Posterior, Values
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,6 +11,7 @@ from scipy.special import fdtrc, log_ndtr, ndtri_exp
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import InputError, listing
 from bayesrank.core.labels import storable
+from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
 from bayesrank.families.mds import likelihood
 from bayesrank.families.mds.geometry import pair_ends, square, totals
@@ -20,15 +21,13 @@ from bayesrank.families.mds.scale_ends import OPEN, ScaleEnds, find_ends
 from bayesrank.families.mds.search import fit_free_distances
 from bayesrank.families.mds.spline import knots_for, spline_basis, spline_size
 from bayesrank.families.residuals import heavy_tail_notes, sample_rows
-from bayesrank.families.simulation import resampled_rows
-from bayesrank.protocols.models import SaturatedTest, Values
+from bayesrank.frequentist.resampling import permuted, resampled_rows
+from bayesrank.protocols.family import SaturatedTest
+from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.axes import Axes
-
-ERRORS = ("normal", "lognormal")
-RESPONSES = ("auto", "linear", "power", "spline")
 
 
 class Records(NamedTuple):
@@ -356,7 +355,7 @@ class Ratings(Judgements):
                 rng.random(len(sides))
             )
             residuals[self._censored] = -sides * sd * ndtri_exp(tails)
-        residuals = rng.permutation(residuals) * self.unshrink(map_params)
+        residuals = permuted(residuals, rng) * self.unshrink(map_params)
         return self._like(self._expected(solution.distances) + residuals, solution.v)
 
     def observed(self) -> xr.DataArray:
@@ -386,7 +385,7 @@ class Ratings(Judgements):
         )
 
     def shepard(self, ax: Axes, solution: Solution) -> None:
-        from bayesrank.core.figures import BLUE, RED
+        from bayesrank.core.colours import BLUE, RED
 
         rows = sample_rows(self.n)
         fitted = self.unit * solution.distances[self.records.pair[rows]]
@@ -399,7 +398,7 @@ class Ratings(Judgements):
         ax.plot(grid, h, color=RED, label=f"{self.response} response")
         ax.set(xlabel="dissimilarity", ylabel="distance in the map")
 
-    def notes(self, solution: Solution, criteria: Any, test: str) -> list[str]:
+    def notes(self, solution: Solution, options: Options) -> list[str]:
         notes = list(self.records.remarks)
         if self.is_perfect(solution):
             return [
@@ -407,12 +406,12 @@ class Ratings(Judgements):
                 f"The fit of rank {len(solution.x)} is exact: the dissimilarities have no "
                 "noise beyond rounding.",
             ]
-        if "lrt" in criteria and self.saturated(solution, 0) is None:
+        if "lrt" in options.criteria and self.saturated(solution, 0) is None:
             notes.append(
                 "There is no saturated test: it needs replicates, and too few pairs were judged "
                 "twice with different results."
             )
-        if "sbic" in criteria and self.n < 3 * self.n_pairs:
+        if "sbic" in options.criteria and self.n < 3 * self.n_pairs:
             notes.append("sBIC is rough here: its theory holds as each pair is judged more often.")
         if len(self._censored):
             notes.append(
@@ -420,7 +419,7 @@ class Ratings(Judgements):
                 "an end of a scale. They are taken to mean at least that extreme."
             )
         exact = np.delete(self.residuals(solution), self._censored)
-        return notes + heavy_tail_notes(exact[:, None], criteria, test)
+        return notes + heavy_tail_notes(exact[:, None], options)
 
     def settings(self) -> dict[str, Any]:
         return {

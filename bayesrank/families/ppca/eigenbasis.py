@@ -15,7 +15,7 @@ from bayesrank.families.gaussian.posterior import GaussianPosterior
 from bayesrank.numerics.frames import from_trapezoid, pack_gradient, trapezoid_cells, unpack
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
-from bayesrank.protocols.models import Density, Values
+from bayesrank.protocols.sampling import Density, Values
 
 if TYPE_CHECKING:
     from bayesrank.families.ppca.family import PPCA

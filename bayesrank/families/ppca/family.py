@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.errors import listing, of_type, whole
+from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.gaussian.coordinates import Solution, polish
 from bayesrank.families.gaussian.family import LatentGaussian
@@ -21,8 +22,8 @@ from bayesrank.families.ppca import eigenbasis, null_laws
 from bayesrank.families.ppca.unequal import loglik_at, unequal_noise_fit
 from bayesrank.families.simulation import Noise, signal_sizes
 from bayesrank.numerics.linalg import DEPENDENT, random_directions, triangular_root
+from bayesrank.protocols.family import PivotalLaw, SaturatedTest
 from bayesrank.protocols.fit import Labelled
-from bayesrank.protocols.models import PivotalLaw, SaturatedTest
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -249,8 +250,8 @@ class PPCA(LatentGaussian):
             return super().model(rank)
         return build(eigenbasis.spectrum(self, self.check_rank(rank)), self.log_jacobian)
 
-    def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
-        notes, sample = super().notes(rank, criteria, test), self.sample
+    def notes(self, rank: int, options: Options) -> list[str]:
+        notes, sample = super().notes(rank, options), self.sample
         if sample.exact_rank is not None:
             return notes
         if not self.standardize:

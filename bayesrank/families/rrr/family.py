@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.errors import InputError, counted, named, of_type, positive, whole
 from bayesrank.core.labels import storable
+from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
 from bayesrank.data.inputs import row_counters
 from bayesrank.families.residuals import heavy_tail_notes, noise_follows, outlier_notes, sample_rows
@@ -26,9 +28,18 @@ from bayesrank.families.rrr.posterior import (
     draw_responses,
     resolved,
 )
-from bayesrank.families.simulation import Noise, resampled_rows, signal_sizes
+from bayesrank.families.simulation import Noise, signal_sizes
+from bayesrank.frequentist.resampling import flipped, permuted, resampled_rows
 from bayesrank.numerics.linalg import random_directions
-from bayesrank.protocols.models import Family, PivotalLaw, SaturatedTest
+from bayesrank.protocols.family import (
+    Family,
+    PivotalLaw,
+    Predicting,
+    SaturatedTest,
+    Shuffling,
+    Singular,
+    Storable,
+)
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -37,7 +48,7 @@ if TYPE_CHECKING:
 _DEFAULT_PRIOR = RRRPrior()
 
 
-class RRR(Family):
+class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
     """Reduced rank regression: Y = intercept + X · C + noise, where C has low rank.
 
     Parameters
@@ -200,14 +211,14 @@ class RRR(Family):
         """Permute whole rows of residuals or, if their size goes with X, flip their signs."""
         regression = self._regression
         mean = regression.mean(self.fit(rank).plain())
-        residuals = regression.data[:, regression.y] - mean
+        residuals: FloatArray = regression.data[:, regression.y] - mean
         if regression.known_sd is not None:
             # Fitting shrank the residuals, and a known noise level does not rescale with them.
             residuals *= regression.known_sd / np.sqrt(np.mean(residuals**2))
         if self._uneven_noise:
-            residuals *= rng.choice([-1.0, 1.0], (self.n, 1))
+            residuals = flipped(residuals, rng, np.arange(self.n))
         else:
-            residuals = rng.permutation(residuals)
+            residuals = permuted(residuals, rng)
         return self._like(regression.with_responses(mean + residuals))
 
     @lazy
@@ -245,7 +256,7 @@ class RRR(Family):
         prior = replace(self.prior, scale=scale and scale * factor, factor_sd=sd and sd * factor)
         return self._like(self._regression, prior)
 
-    def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
+    def notes(self, rank: int, options: Options) -> list[str]:
         regression, notes = self._regression, []
         (m, q), design = regression.shape, regression.design
         if regression.exact_rank is not None:
@@ -257,7 +268,7 @@ class RRR(Family):
         if not regression.full:
             notes.append(self._units_note())
         if (
-            "sbic" in criteria
+            "sbic" in options.criteria
             and min(m, q) > 1
             and (max(m, q) >= 3 * min(m, q) or m + q > self.n / 2)
         ):
@@ -275,7 +286,7 @@ class RRR(Family):
                 f"In X, {named('column', counters)} goes up by one in every row, as a row number "
                 "or an ID does. It was used as a predictor: drop it unless a trend is meant."
             )
-        if "lrt" in criteria and test != "permutation" and self._uneven_noise:
+        if "lrt" in options.criteria and options.test != "permutation" and self._uneven_noise:
             return [
                 *notes,
                 "The size of the noise varies with X, so the tests may reject too often. "
@@ -285,7 +296,7 @@ class RRR(Family):
         residuals = regression.data[rows, regression.y] - regression.mean(
             self.fit(rank).plain(), rows
         )
-        return notes + heavy_tail_notes(residuals, criteria, test)
+        return notes + heavy_tail_notes(residuals, options)
 
     def _units_note(self) -> str:
         regression = self._regression

@@ -6,7 +6,7 @@ from scipy.special import chdtrc, fdtrc
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.rrr.data import Regression
 from bayesrank.numerics.roots import canonical_root, wishart_root
-from bayesrank.protocols.models import PivotalLaw, SaturatedTest
+from bayesrank.protocols.family import PivotalLaw, SaturatedTest
 
 
 def next_rank_law(regression: Regression, rank: int) -> PivotalLaw:

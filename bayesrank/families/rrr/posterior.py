@@ -16,7 +16,7 @@ from bayesrank.families.rrr.fit import coordinates
 from bayesrank.families.rrr.gibbs import FULL, ISOTROPIC, KNOWN, N_CONTROLS, Canonical, sweep
 from bayesrank.numerics.linalg import leading_signs, r_factor
 from bayesrank.protocols.fit import labelled_draws
-from bayesrank.protocols.models import Posterior, Sweeps, Values
+from bayesrank.protocols.sampling import Posterior, Sweeps, Values
 
 if TYPE_CHECKING:
     import xarray as xr

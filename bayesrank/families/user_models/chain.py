@@ -12,6 +12,7 @@ import numpy as np
 from bayesrank.bayes.nuts import quiet_pymc
 from bayesrank.core.arrays import stream
 from bayesrank.core.errors import InputError, listing, named
+from bayesrank.core.options import Options
 from bayesrank.core.threads import Workers
 from bayesrank.families.user_models.coefficients import estimate, simulated_data
 from bayesrank.families.user_models.inspection import (
@@ -22,16 +23,16 @@ from bayesrank.families.user_models.inspection import (
 )
 from bayesrank.families.user_models.maximum import Maximum
 from bayesrank.families.user_models.sampler import ModelSampler
-from bayesrank.frequentist.criteria import lower_triangle
+from bayesrank.frequentist.information import lower_triangle
+from bayesrank.protocols.family import Bayesian, Singular
 from bayesrank.protocols.fit import Fit
-from bayesrank.protocols.models import Candidates
-from bayesrank.protocols.options import Options
 
 
-class ModelChain(Candidates):
+class ModelChain(Singular, Bayesian):
     """The models are numbered from 0 in the order given, which for sBIC must be nested."""
 
     noun = "model"
+    quick_fits = False
 
     def __init__(
         self,
@@ -52,10 +53,6 @@ class ModelChain(Candidates):
                 f"`{next(iter(unknown))}` is not an option."
                 if unknown
                 else "There are no models to compare."
-            )
-        if "lrt" in options.criteria:
-            raise InputError(
-                "'lrt' needs a family. For PyMC models use 'wbic', 'evidence', 'bic' or 'sbic'."
             )
         if options.sampler not in ("auto", "nuts"):
             raise InputError(f"PyMC models are sampled by NUTS, not by {options.sampler!r}.")
@@ -137,7 +134,10 @@ class ModelChain(Candidates):
     def labels(self, ranks: Sequence[int]) -> list[Hashable]:
         return [self._labels[rank] for rank in ranks]
 
-    def samplers(self) -> Callable[[int], ModelSampler]:
+    def uses_pymc(self, options: Options) -> bool:
+        return True
+
+    def samplers(self, top: int, options: Options, cores: int) -> Callable[[int], ModelSampler]:
         return self._samplers.__getitem__
 
     def _maximum(self, rank: int) -> Maximum:
@@ -193,16 +193,16 @@ class ModelChain(Candidates):
             raise InputError(
                 "PyMC models have a fit only if 'bic' or 'sbic' was among the criteria."
             )
-        return Fit(rank, self.loglik(rank), self.n_params(rank), {}, {})
+        return super().fit(rank)
 
     def with_prior_scaled(self, factor: float) -> Self:
         other = copy.copy(self)
         other._samplers = [sampler.stretched(factor) for sampler in self._samplers]
         return other
 
-    def notes(self, rank: int, criteria: Sequence[str], test: str) -> list[str]:
+    def notes(self, rank: int, options: Options) -> list[str]:
         notes = []
-        if "sbic" in criteria:
+        if "sbic" in options.criteria:
             origin = (
                 "as given"
                 if self._given is not None

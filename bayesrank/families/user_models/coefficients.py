@@ -10,7 +10,7 @@ from bayesrank.bayes.tempering import data_name
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.errors import InputError
 from bayesrank.families.user_models.sampler import ModelSampler
-from bayesrank.protocols.models import Values
+from bayesrank.protocols.sampling import Values
 
 #: Data sets simulated from each model.
 SIMULATIONS = 4

@@ -17,7 +17,7 @@ from bayesrank.bayes.data_groups import PerDraw
 from bayesrank.bayes.tempering import observed_values, view_of
 from bayesrank.core.compat import interpret_function
 from bayesrank.core.labels import distinct
-from bayesrank.protocols.models import Values
+from bayesrank.protocols.sampling import Values
 
 
 class Forward:

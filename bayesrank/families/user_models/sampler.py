@@ -18,7 +18,7 @@ from bayesrank.bayes.data_groups import data_groups, each_draw
 from bayesrank.bayes.nuts import AFFORDABLE_DRAWS, FIRST_DRAWS, Engine, key_of
 from bayesrank.bayes.tempering import LOGLIK, STRETCH, temper
 from bayesrank.families.user_models.forward import Forward
-from bayesrank.protocols.models import Draws, Values
+from bayesrank.protocols.sampling import Draws, Values
 
 _AXES = ("chain", "draw")
 

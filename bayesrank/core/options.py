@@ -1,15 +1,15 @@
-"""The options of a comparison, checked once."""
+"""The options of a comparison, checked once. The command reads them too, so NumPy stays out."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from bayesrank.core.errors import InputError, one_of, positive, whole
-from bayesrank.frequentist.ratio_tests import CALIBRATIONS
 
-CRITERIA = ("bic", "sbic", "lrt", "wbic", "evidence")
-DEFAULT_CRITERIA = ("bic", "sbic", "lrt", "wbic")
+CALIBRATIONS = ("auto", "bootstrap", "permutation")
 SAMPLERS = ("auto", "gibbs", "hmc", "nuts")
+#: The laws of an error and the response curves that MDS knows.
+ERRORS = ("normal", "lognormal")
+RESPONSES = ("auto", "linear", "power", "spline")
 #: The Monte Carlo error that sampling aims for, within a fixed budget, if the user sets none.
 DEFAULT_MCSE = 0.2
 
@@ -18,7 +18,7 @@ DEFAULT_MCSE = 0.2
 class Options:
     """Everything but the data, the ranks and the seed that decides a comparison's numbers."""
 
-    criteria: Any = DEFAULT_CRITERIA  #: names, or one string of them; kept as a tuple
+    criteria: tuple[str, ...] = ()  #: from `criteria.checked_names`
     alpha: float = 0.05
     test: str = "auto"
     resamples: int | None = None
@@ -29,7 +29,6 @@ class Options:
 
     def __post_init__(self) -> None:
         checked = {
-            "criteria": _criteria(self.criteria),
             "alpha": positive("alpha", self.alpha),
             "test": one_of("test", self.test, CALIBRATIONS),
             "resamples": None if self.resamples is None else whole("resamples", self.resamples, 1),
@@ -52,21 +51,6 @@ class Options:
         return asdict(self) | {"criteria": list(self.criteria)}
 
     @property
-    def sampled(self) -> bool:
-        """Whether any criterion needs posterior draws."""
-        return "wbic" in self.criteria or "evidence" in self.criteria
-
-    @property
     def target(self) -> float | None:
         """The error to sample towards. `draws` without `mcse` asks for one run of that length."""
         return self.mcse or (None if self.draws else DEFAULT_MCSE)
-
-
-def _criteria(criteria: str | Iterable[str]) -> tuple[str, ...]:
-    names = criteria.split(",") if isinstance(criteria, str) else criteria
-    if not isinstance(names, Iterable):
-        raise InputError(f"`criteria` must be a list of names, not {criteria!r}.")
-    asked = {one_of("criteria", str(name).strip().lower(), CRITERIA) for name in names}
-    if not asked:
-        raise InputError(f"`criteria` is empty. Choose from {', '.join(CRITERIA)}.")
-    return tuple(name for name in CRITERIA if name in asked)

@@ -10,9 +10,11 @@ from typing import Any
 import pandas as pd
 
 from bayesrank.bayes.evidence import Evidence
-from bayesrank.bayes.trace import refine
+from bayesrank.bayes.trace import refine, target_findings
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import Seed, resolve_seed, stream
+from bayesrank.core.compat import to_arviz
+from bayesrank.core.options import Options
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.threads import Workers, count_cores, serial_blas
 from bayesrank.core.version import library_versions
@@ -23,8 +25,7 @@ from bayesrank.families.user_models.inspection import (
     sample_size,
 )
 from bayesrank.families.user_models.sampler import ModelSampler
-from bayesrank.present.notes import ladder_notes, sampling_notes, target_notes
-from bayesrank.protocols.options import Options
+from bayesrank.present.findings import sentences
 
 _EVIDENCE_MCSE = 0.03
 
@@ -45,7 +46,7 @@ class WBICResult:
     @cached_property
     def idata(self) -> Any:
         """The tempered draws."""
-        return self.run.idata
+        return to_arviz(self.run.groups())
 
     def __repr__(self) -> str:
         lines = [
@@ -80,7 +81,7 @@ def wbic(
     potentials: Mapping[str, str] | None = None,
     mcse: float | None = None,
     draws: int | None = None,
-    chains: int = 4,
+    chains: int = Options.chains,
     cores: int | None = None,
     identified: Sequence[str] = (),
     check_latent: bool = True,
@@ -103,7 +104,7 @@ def wbic(
     check_latent
         Refuse a model that seems to have a latent variable for each observation.
     """
-    seed, options = resolve_seed(seed), Options(("wbic",), mcse=mcse, draws=draws, chains=chains)
+    seed, options = resolve_seed(seed), Options(mcse=mcse, draws=draws, chains=chains)
     terms = likelihood_potentials(model, potentials)
     identified = check_names([model], potentials, identified)
     n = sample_size(model, terms, n)
@@ -115,11 +116,9 @@ def wbic(
     if options.mcse is not None:
         refine([run], options.mcse, False, Workers(1, progress))
     checks = run.diagnostics
-    notes = [*sampling_notes(checks, "WBIC"), *target_notes("WBIC", run.mcse, options.mcse)]
+    notes, settings = _notes(run, options), _settings(options, seed) | {"n": n}
     coefficient = checks["learning_coefficient"], checks["learning_coefficient_mcse"]
-    return WBICResult(
-        run.value, run.mcse, *coefficient, checks, notes, _settings(options, seed) | {"n": n}, run
-    )
+    return WBICResult(run.value, run.mcse, *coefficient, checks, notes, settings, run)
 
 
 def evidence(
@@ -129,7 +128,7 @@ def evidence(
     potentials: Mapping[str, str] | None = None,
     mcse: float | None = None,
     draws: int | None = None,
-    chains: int = 4,
+    chains: int = Options.chains,
     cores: int | None = None,
     progress: bool = True,
 ) -> EvidenceResult:
@@ -139,10 +138,7 @@ def evidence(
     sampling aims for an error of 0.03, within a fixed number of draws. The options are those of
     `wbic`.
     """
-    seed, options = (
-        resolve_seed(seed),
-        Options(("evidence",), mcse=mcse, draws=draws, chains=chains),
-    )
+    seed, options = resolve_seed(seed), Options(mcse=mcse, draws=draws, chains=chains)
     terms = likelihood_potentials(model, potentials)
     check_names([model], potentials)
     sampler = ModelSampler(model, terms, 0, options.chains, count_cores(cores))
@@ -150,13 +146,13 @@ def evidence(
         run = Evidence(sampler, stream(seed, "evidence"), options.draws)
     if options.target is not None:
         refine([run], options.mcse or _EVIDENCE_MCSE, options.mcse is None, Workers(1, progress))
-    notes = [
-        *ladder_notes(run.diagnostics, "The evidence"),
-        *target_notes("The evidence", run.mcse, options.mcse),
-    ]
-    return EvidenceResult(
-        run.value, run.mcse, run.curve, run.diagnostics, notes, _settings(options, seed)
-    )
+    notes, settings = _notes(run, options), _settings(options, seed)
+    return EvidenceResult(run.value, run.mcse, run.curve, run.diagnostics, notes, settings)
+
+
+def _notes(run: WBIC | Evidence, options: Options) -> list[str]:
+    what = run.subject
+    return sentences([*run.findings(what), *target_findings(what, run.mcse, options.mcse)])
 
 
 def _settings(options: Options, seed: int) -> dict[str, Any]:

@@ -1,0 +1,101 @@
+"""Likelihood-ratio tests in sequence, each under its real null law."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayesrank.core.colours import PURPLE, RED
+from bayesrank.criteria.base import Choice, Criterion, Run
+from bayesrank.frequentist.ratio_tests import RatioTests, first_not_rejected
+from bayesrank.protocols.family import Candidates, Simulating
+from bayesrank.protocols.outcome import Finding, Outcome
+
+
+class RatioTest(Criterion):
+    name = "lrt"
+    choices = (
+        Choice("lrt", "calibrated test", "p_next", RED, "against the next rank"),
+        Choice("lrt_saturated", "saturated test", "p_saturated", PURPLE, "against saturated"),
+    )
+    preference = 50
+    needs = Simulating
+    columns = {"lr_next": ".2f", "p_next": "", "p_next_chi2": ""}
+    columns |= {"lr_saturated": ".2f", "df_saturated": ".0f", "p_saturated": ""}
+    details = {"df_next": ".0f", "p_next_mcse": "", "null_draws": ".0f", "chi2_saturated": ".2f"}
+    caption = (
+        "p_next tests a rank against the next under its real null law; p_next_chi2 is the naive χ² "
+        "value, which is not valid here."
+    )
+    references = (
+        "Besag, J. and Clifford, P. (1991). Sequential Monte Carlo p-values. Biometrika 78, "
+        "301–304.",
+        "Takane, Y. (undated). On likelihood ratio tests for dimensionality selection. Talk, "
+        "McGill University.",
+    )
+
+    def judge(self, run: Run) -> None:
+        models, options, done = run.models, run.options, run.kept.setdefault("lrt", {})
+        tests = RatioTests(models, options.test, options.alpha, options.resamples, run.seed)
+        run.fit()
+        # The one fit that the tests add is made here, before the threads would race to make it.
+        models.loglik(min(run.ranks[-1] + 1, models.ranks[-1]))
+        due = [rank for rank in run.ranks if rank not in done]
+        done.update(zip(due, run.workers.map(tests, due, "Tests"), strict=True))
+        for name in self.columns | self.details:
+            run.columns[name] = np.array([done[k].get(name, np.nan) for k in run.ranks], float)
+        saturated = np.isfinite(run.columns["lr_saturated"]).any()
+        for choice in self.choices if saturated else self.choices[:1]:
+            position = first_not_rejected(run.columns[choice.column], options.alpha)
+            run.best[choice.key] = run.ranks[position]
+
+    def reach(self, models: Candidates) -> int:
+        return len(models.ranks)
+
+    def findings(self, run: Run) -> Iterator[Finding]:
+        table, alpha, best = (
+            pd.DataFrame(run.columns, run.ranks),
+            run.options.alpha,
+            run.best["lrt"],
+        )
+        for rank, p, error in table.loc[:best, ["p_next", "p_next_mcse"]].itertuples():
+            if abs(p - alpha) < 2 * error and p > alpha / 3:
+                facts = {"rank": rank, "above": rank + 1, "p": p, "error": error, "alpha": alpha}
+                yield Finding("too_close", facts)
+        later = table["p_next"].loc[best:].iloc[1:]
+        if len(later) and later.min() < alpha / (2 * len(later)):
+            facts = {"rank": best, "later": int(later.idxmin()), "p": later.min()}
+            yield Finding("later_rejection", facts)
+        if (table["p_saturated"] <= alpha).all():
+            yield Finding("saturated_rejects", {})
+
+    def all_rejected(self, outcome: Outcome) -> bool:
+        return bool(outcome.table.loc[outcome.best["lrt"], "p_next"] <= outcome.setup.options.alpha)
+
+    def described(self, outcome: Outcome) -> str:
+        return f"the calibrated sequential test at α = {outcome.setup.options.alpha:g}"
+
+    def assurance(self, outcome: Outcome) -> str:
+        p = outcome.table.loc[outcome.rank, "p_next"]
+        return (
+            f"Adding another gains no more than chance would (p = {p:.2g}), though a weaker one "
+            "may go undetected."
+        ) * bool(p > outcome.setup.options.alpha)
+
+    def methods(self, outcome: Outcome) -> str:
+        kind, most = outcome.setup.calibration, outcome.details["null_draws"].fillna(0).max()
+        law = "its own null law, by simulation"
+        if kind != "law":
+            law = (
+                f"{'a permutation law' if kind == 'permutation' else 'a parametric bootstrap'} "
+                f"with early stopping (Besag and Clifford 1991; the longest run had {most:.0f} "
+                "samples)"
+            )
+        rejected = self.all_rejected(outcome)
+        which = "Every rank tried was" if rejected else "We took the first rank that was not"
+        return (
+            "The likelihood-ratio statistic of one rank against the next need not be χ² (Takane, "
+            f"undated), so each was referred to {law}. A statistic beyond every simulated one got "
+            f"its p-value from an exponential tail. {which} rejected at α = "
+            f"{outcome.setup.options.alpha:g}."
+        )
