@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from bayesrank.core.compat import to_arviz
+from bayesrank.core.deferred import Figure
 from bayesrank.core.errors import InputError, whole
 from bayesrank.present import display
 from bayesrank.present.findings import sentences
 from bayesrank.selection.checks import run_checks
 from bayesrank.selection.comparison import Comparison
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Result(Comparison):

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.protocols.sampling import Values
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 #: For each group, the numbers that it is thinned to, and the fewest useful draws of a chain.
 _BUDGETS = {"log_likelihood": (10_000_000, 100), "posterior_predictive": (4_000_000, 15)}

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from bayesrank.bayes.kernels import KernelSampler
+from bayesrank.core.deferred import pm
 from bayesrank.core.errors import InputError
 from bayesrank.core.options import Options
 from bayesrank.protocols.family import Bayesian
 from bayesrank.protocols.sampling import Density, Posterior, Sampler
-
-if TYPE_CHECKING:
-    import pymc as pm
 
 
 class WithKernel(Bayesian):

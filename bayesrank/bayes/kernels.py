@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayesrank.bayes.data_groups import PerDraw, data_groups
 from bayesrank.bayes.hmc import HamiltonianChains
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.threads import checkpoint
 from bayesrank.protocols.sampling import Density, Draws, Posterior, Sweeps, Values
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 #: Multiply-adds between checks for Ctrl-C, and in all of one rank's default run.
 _BLOCK_WORK = 1e8

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bayesrank.bayes.convergence import ess, in_different_modes, mean_with_error, r_hat
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.threads import Workers
 from bayesrank.protocols.outcome import Finding
 from bayesrank.protocols.sampling import Draws, Sampler
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 #: The most draws in one chain, whatever the target error.
 MAX_DRAWS = 1_000_000
@@ -92,8 +90,6 @@ class Trace:
 
     def groups(self, rng: np.random.Generator, brief: bool = False) -> dict[str, xr.Dataset]:
         """The kept draws as InferenceData groups. ``brief`` keeps the summary alone."""
-        import xarray as xr
-
         values, axes = self.draws.values, ("chain", "draw")
         if brief:
             posterior = xr.Dataset(

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesrank.bayes.convergence import in_different_modes
 from bayesrank.bayes.trace import Trace, draw_limit, more_draws, sampling_findings
+from bayesrank.core.deferred import xr
 from bayesrank.protocols.outcome import Finding
 from bayesrank.protocols.sampling import Sampler
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 #: The most numbers that a rank's labelled tempered draws may hold.
 _CELLS = 400_000

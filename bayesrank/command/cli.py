@@ -12,6 +12,7 @@ import click
 
 from bayesrank.command.output import in_command_terms
 from bayesrank.command.run import analyse, compared, emit, output_options
+from bayesrank.core.options import CALIBRATIONS, ERRORS, RESPONSES, SAMPLERS, Options
 from bayesrank.core.version import __version__
 
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -58,10 +59,10 @@ _FILE = _together(
         "--sep", callback=_parse_separator, help="Separator, if it is not found by itself."
     ),
     click.option("--decimal", type=_choice(".", ","), help="Decimal mark, if it is ambiguous."),
-    click.option("--encoding", default="utf-8-sig", help="Text encoding, if it is not UTF-8."),
+    click.option("--encoding", help="Text encoding, if it is not UTF-8."),
     click.option("--sheet", help="Sheet of an xlsx workbook."),
     click.option("--header/--no-header", default=None, help="Whether the first row has names."),
-    click.option("--skip", type=click.IntRange(0), default=0, help="Lines to skip at the top."),
+    click.option("--skip", type=click.IntRange(0), help="Lines to skip at the top."),
     click.option(
         "--missing",
         multiple=True,
@@ -71,27 +72,15 @@ _FILE = _together(
     ),
 )
 _COMPARE = _together(
-    click.option("--criteria", help="Of bic,sbic,lrt,wbic,evidence. Default: all but evidence."),
+    click.option("--criteria", help="Names, such as bic,sbic. A wrong one gets the whole list."),
     click.option("--ranks", callback=_parse_ranks, help="Ranks to try, such as 0-5 or 2,3,4."),
-    click.option(
-        "--alpha", type=float, default=0.05, show_default=True, help="Level of each test."
-    ),
-    click.option(
-        "--test",
-        type=_choice("auto", "bootstrap", "permutation"),
-        default="auto",
-        help="How a rank is tested against the next.",
-    ),
+    click.option("--alpha", type=float, help=f"Level of each test. Default: {Options.alpha}."),
+    click.option("--test", type=_choice(*CALIBRATIONS), help="How a rank's test is calibrated."),
     click.option("--resamples", type=int, help="Most bootstrap or permutation samples a test."),
-    click.option(
-        "--sampler",
-        type=_choice("auto", "gibbs", "hmc", "nuts"),
-        default="auto",
-        help="nuts samples the PyMC model.",
-    ),
+    click.option("--sampler", type=_choice(*SAMPLERS), help="nuts samples the PyMC model."),
     click.option("--mcse", type=float, help="Monte Carlo error to reach where ranks contend."),
     click.option("--draws", type=int, help="Draws in each chain of the first run."),
-    click.option("--chains", type=int, default=4, show_default=True, help="Chains in each run."),
+    click.option("--chains", type=int, help=f"Chains in each run. Default: {Options.chains}."),
     click.option("--cores", type=int, help="Threads to use. Default: all."),
     click.option("--seed", type=int, help="Repeats a run exactly."),
     click.option(
@@ -129,6 +118,7 @@ def cli() -> None:
 
     FILE is CSV, TSV or xlsx. COLUMNS are names, lists such as a,b,c, spans such as q1:q9
     or patterns such as 'y_*'.
+    Where an option lists its values, the first is the default.
     Try: bayesrank demo
     """
 
@@ -141,13 +131,8 @@ def cli() -> None:
     "--controls", multiple=True, metavar="COLUMNS", help="Predictors outside the rank constraint."
 )
 @_DROP
-@click.option(
-    "--noise",
-    default="full",
-    show_default=True,
-    help="full, isotropic or a known standard deviation.",
-)
-@click.option("--intercept/--no-intercept", default=True, help="Whether each response has a mean.")
+@click.option("--noise", type=str.lower, metavar="TEXT", help="full, isotropic or a known sd.")
+@click.option("--intercept/--no-intercept", default=None, help="Whether each response has a mean.")
 @_COMMON
 def rrr(file: Path, **options: Any) -> None:
     """Reduced rank regression of some columns on the others."""
@@ -182,14 +167,8 @@ def fa(file: Path, **options: Any) -> None:
 @cli.command()
 @click.argument("files", metavar="FILE...", type=_PATH, nargs=-1, required=True)
 @click.option("--similarity", is_flag=True, default=None, help="Larger values mean closer.")
-@click.option(
-    "--errors", type=_choice("normal", "lognormal"), help="Law of the errors. Default: normal."
-)
-@click.option(
-    "--response",
-    type=_choice("auto", "linear", "power", "spline"),
-    help="Curve from rating to distance. Default: auto.",
-)
+@click.option("--errors", type=_choice(*ERRORS), help="Law of the errors.")
+@click.option("--response", type=_choice(*RESPONSES), help="Curve from rating to distance.")
 @click.option(
     "--subject-scales/--no-subject-scales", default=None, help="A scale for each subject or file."
 )

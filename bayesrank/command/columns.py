@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from bayesrank.command.numbers import as_codes
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.data.codes import item_columns, one_column, suspect_codes
+from bayesrank.data.files.numbers import as_codes, is_text
 from bayesrank.data.inputs import Table, is_id
 from bayesrank.families.residuals import sample_rows
 
@@ -35,14 +35,6 @@ def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[
                 )
             chosen += found
     return list(dict.fromkeys(chosen))
-
-
-def is_text(column: pd.Series) -> bool:
-    """Whether a column has words and no numbers."""
-    return (
-        column.dtype.kind not in "fiub"
-        and not column.map(lambda cell: isinstance(cell, float) and cell == cell).any()
-    )
 
 
 def _numeric(table: pd.DataFrame) -> Table:
@@ -126,12 +118,4 @@ def without_codes(
             f"{codes.described(numbers)} If so, pass "
             f"--missing={','.join(f'{code:g}' for code in codes.values)}. If not, --missing=none."
         )
-    return table
-
-
-def with_row_labels(table: pd.DataFrame, used: list[str]) -> pd.DataFrame:
-    """The table indexed by its first column, if that is unused text with a label for each row."""
-    first = table.iloc[:, 0]
-    if first.name not in used and is_text(first) and first.is_unique and first.notna().all():
-        return table.set_axis(first.to_list())
     return table

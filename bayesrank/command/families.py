@@ -1,30 +1,25 @@
 """From a file and the command's options to a family with its data."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayesrank.command.columns import (
-    matching,
-    measurements,
-    off_scale_notes,
-    with_row_labels,
-    without_codes,
-)
-from bayesrank.command.correlations import as_covariance
-from bayesrank.command.matrices import as_matrix
-from bayesrank.command.tables import Format, read_table
+from bayesrank.command.columns import matching, measurements, off_scale_notes, without_codes
 from bayesrank.core.errors import InputError, named
+from bayesrank.data.files.correlations import as_covariance
+from bayesrank.data.files.matrices import as_matrix
+from bayesrank.data.files.tables import Format, parse, with_row_labels
 from bayesrank.families.gaussian.posterior import LoadingPrior
 from bayesrank.families.mds import MDS, MapPrior
-from bayesrank.families.mds.long_tables import has_comparisons, pair_columns
+from bayesrank.families.mds.long_tables import PAIR_COLUMNS, has_comparisons, pair_columns
 from bayesrank.families.mds.matrices import is_long
 from bayesrank.families.rrr import RRR, RRRPrior
 
 
 def _read(path: Path, form: Format, drop: tuple[str, ...], notes: list[str]) -> pd.DataFrame:
-    table = read_table(path, form, notes)
+    table = parse(path, form, notes)
     return table.drop(columns=matching(table, drop, "--drop"))
 
 
@@ -37,9 +32,8 @@ def regression(
     y: Any,
     controls: Any,
     drop: Any,
-    noise: str,
-    intercept: bool,
-    prior_scale: float | None,
+    prior_scale: float | None = None,
+    **options: Any,
 ) -> RRR:
     """By default every column that has no other use is a predictor."""
     table = _read(file, form, drop, notes)
@@ -48,7 +42,7 @@ def regression(
     predictors = (
         [name for name in matching(table, x, "--x") if name not in fixed]
         if x
-        else measurements(table[others], notes, "--x", 1, constants=not intercept)
+        else measurements(table[others], notes, "--x", 1, options.get("intercept") is False)
     )
     if both := [name for name in (*predictors, *fixed) if name in responses]:
         raise InputError(
@@ -56,21 +50,13 @@ def regression(
         )
     if not predictors:
         raise InputError("No column is left for the predictors. Narrow --y.")
-    try:
-        level: str | float = float(noise)
-    except ValueError:
-        level = noise.lower()
+    with suppress(KeyError, ValueError):
+        options["noise"] = float(options["noise"])
     used = [*responses, *predictors, *fixed]
     table = without_codes(with_row_labels(table, used)[used], form.missing)
     prior = None if prior_scale is None else RRRPrior(prior_scale)
-    return RRR(
-        table[predictors],
-        table[responses],
-        level,
-        intercept,
-        controls=table[fixed] if fixed else None,
-        prior=prior,
-    )
+    given = table[fixed] if fixed else None
+    return RRR(table[predictors], table[responses], controls=given, prior=prior, **options)
 
 
 def latent(
@@ -81,14 +67,14 @@ def latent(
     *,
     columns: Any,
     drop: Any,
-    n: int | None,
-    prior_scale: float | None,
+    n: int | None = None,
+    prior_scale: float | None = None,
     **options: Any,
 ) -> Any:
     """PPCA or factor analysis, of rows or, with ``n``, of a covariance matrix."""
     prior = None if prior_scale is None else LoadingPrior(prior_scale)
     if n is not None:
-        matrix = as_covariance(read_table(file, form, notes), notes)
+        matrix = as_covariance(parse(file, form, notes), notes)
         names = matching(matrix, columns, "--columns") or list(matrix)
         dropped = matching(matrix, drop, "--drop")
         names = [name for name in names if name not in dropped]
@@ -107,19 +93,18 @@ def scaling(
     form: Format,
     notes: list[str],
     *,
-    pair: Any,
-    value: Any,
-    subject: Any,
-    prior_scale: float | None,
+    pair: Any = None,
+    value: Any = None,
+    subject: Any = None,
+    prior_scale: float | None = None,
     **options: Any,
 ) -> MDS:
     """The kind of data is read from the columns. Several files are matrices of the same objects."""
-    tables = {str(file): read_table(file, form, notes) for file in files}
+    tables = {str(file): parse(file, form, notes) for file in files}
     if len(tables) < len(files):
         raise InputError("A file is named twice, and its judgements would count twice.")
     prior = None if prior_scale is None else MapPrior(prior_scale)
     table = tables[str(files[0])]
-    options = {name: given for name, given in options.items() if given is not None}
     if not (has_comparisons(table) or pair or value or is_long(table)):
         if len(table) > table.shape[1] + 1:
             raise InputError(
@@ -141,7 +126,7 @@ def scaling(
                 "comparisons."
             )
         return MDS.from_comparisons(table, prior=prior)
-    a, b = pair or ("a", "b")
+    a, b = pair or PAIR_COLUMNS
     judged = [pair_columns(table, a, b, value, subject).value]
     table[judged] = without_codes(table[judged], form.missing)
     return MDS.from_pairs(table, a=a, b=b, value=value, subject=subject, prior=prior, **options)

@@ -14,17 +14,17 @@ if TYPE_CHECKING:
 
 #: The library's advice, in the command's own terms.
 _TERMS = [
-    (r"`?\b(similarity|standardize)=True`?", r"--\1"),
+    (r"`?\b(similarity|standardize|header)=True`?", r"--\1"),
     (r"\bsubject_scales=False", "--no-subject-scales"),
-    (r'`?\b(test|noise|errors|response)="(\w+)"`?', r"--\1 \2"),
+    (r"`header=False`", "--no-header"),
+    (r'kind="covariances"', "--n"),
+    (r'`?\b(test|noise|errors|response|decimal|encoding)="([\w.,-]+)"`?', r"--\1 \2"),
     (r"\.from_covariance\(S, n=\.\.\.\)", "--n, the number of observations"),
     (r"br\.PPCA(\(X\))?", "`bayesrank ppca`"),
     (r"br\.FactorAnalysis", "`bayesrank fa`"),
     (r"br\.MDS", "`bayesrank mds`"),
-    (
-        r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed|subject|value)`",
-        r"--\1",
-    ),
+    (r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed)`", r"--\1"),
+    (r"`(sep|sheet|subject|value)`", r"--\1"),
     (r"^(In [XS], |[XYSD] )column", "Column"),
     (r"\b[XY] column", "column"),
     (r"^[SD] (has|is|must|gives)\b", r"The matrix \1"),

@@ -18,7 +18,8 @@ _OTHER_FORMATS = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".pdf", ".docx", ".p
 
 
 def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names}
+    """Remove these options, and return those that were given. The library has the defaults."""
+    return {name: value for name in names if (value := options.pop(name, None)) is not None}
 
 
 def output_options(options: dict[str, Any], inputs: list[Path]) -> dict[str, Any]:
@@ -28,7 +29,7 @@ def output_options(options: dict[str, Any], inputs: list[Path]) -> dict[str, Any
     outputs = _take(options, "to_json", "fit", "save", "report")
     taken = [path.resolve() for path in inputs]
     for name, suffix in (("save", ".nc"), ("report", ".html")):
-        if outputs[name] is not None:
+        if name in outputs:
             target = writable(outputs[name])
             if any(
                 target == other or (target.exists() and other.exists() and target.samefile(other))
@@ -52,15 +53,12 @@ def analyse(
     options: dict[str, Any],
 ) -> None:
     from bayesrank.api.comparison import compare
-    from bayesrank.command.tables import Format
+    from bayesrank.data.files.tables import Format
 
     outputs, notes = output_options(options, inputs), list[str]()
-    form = Format(
-        **_take(options, "sep", "decimal", "encoding", "sheet", "header", "skip", "missing")
-    )
-    run = _take(
-        options, *inspect.signature(compare).parameters.keys() & options.keys(), "diagnose", "quiet"
-    )
+    form = Format(**_take(options, *inspect.signature(Format).parameters))
+    run = _take(options, *inspect.signature(compare).parameters, "diagnose", "quiet")
+    options = _take(options, *options)
     emit(compared(build(*arguments, form, notes, **options), run, notes), **outputs)
 
 
@@ -69,7 +67,7 @@ def compared(family: Any, options: dict[str, Any], notes: list[str]) -> Result:
     from bayesrank.core.errors import InputError
 
     diagnose, quiet = _take(options, "diagnose", "quiet").values()
-    result = compare(family, progress=not quiet, **options)
+    result = compare(family, progress=not quiet, **_take(options, *options))
     if diagnose:
         try:
             result.diagnose()
@@ -79,7 +77,9 @@ def compared(family: Any, options: dict[str, Any], notes: list[str]) -> Result:
     return result
 
 
-def emit(result: Result, to_json: bool, fit: bool, save: Path | None, report: Path | None) -> None:
+def emit(
+    result: Result, to_json: bool, fit: bool, save: Path | None = None, report: Path | None = None
+) -> None:
     """Files come first, so that a closed pipe cannot cost them."""
     try:
         if save is not None:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
-
-if TYPE_CHECKING:
-    import xarray as xr
+from bayesrank.core.deferred import xr
 
 
 def arviz() -> Any:
@@ -24,8 +22,6 @@ def arviz() -> Any:
 
 def to_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
     """InferenceData for ArviZ 0.x, and a DataTree for 1.x. The caller may change it freely."""
-    import xarray as xr
-
     az = arviz()
     copies = {name: data.copy(deep=True) for name, data in groups.items()}
     return (
@@ -37,8 +33,6 @@ def to_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
 
 def group(trace: Any, name: str) -> xr.Dataset:
     """One group of either kind of trace. It is empty if the trace has none of that name."""
-    import xarray as xr
-
     if isinstance(trace, xr.Dataset):
         return trace
     if name not in trace:
@@ -49,8 +43,6 @@ def group(trace: Any, name: str) -> xr.Dataset:
 
 def loo(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Leave-one-out log predictive densities and Pareto k, from (chain, draw, observation)."""
-    import xarray as xr
-
     if (loglik == loglik[0, 0]).all():  # a model with no parameters
         return loglik[0, 0], np.zeros(loglik.shape[2])
     groups = {

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import ContextDecorator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -19,7 +20,7 @@ Value = TypeVar("Value")
 _local = threading.local()
 
 
-class _BlasLimit:
+class _BlasLimit(ContextDecorator):
     """Holds BLAS to one thread while any caller needs that, from whichever thread."""
 
     def __init__(self) -> None:

@@ -9,7 +9,6 @@ import pandas as pd
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.core.labels import folded, pick, shown
-from bayesrank.numerics.jit import jit
 
 #: The most numbers in one table: 4 GB as float64.
 MAX_CELLS = 500_000_000
@@ -72,9 +71,9 @@ def _has_index(data: Any) -> bool:
 
 
 def refuse_file_name(name: str, data: Any) -> None:
-    """The library takes data, and the command takes files."""
+    """A family takes data, and `read_table` takes files."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
-        raise InputError(f"{name} is a file name. Read the file first, with pandas.read_csv.")
+        raise InputError(f"{name} is a file name. Read the file first, with br.read_table.")
 
 
 def _unwrap(name: str, data: Any) -> Any:
@@ -178,39 +177,12 @@ def check_cells(
     Returns whether any cell is empty.
     """
     name, values = table.name, table.values
-    problem, has_empty = _scan(values, constant)
-    if problem and np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        raise InputError(
-            f"{name} column {listing([table.columns[column]])} is infinite in row "
-            f"{listing([table.rows[row]])}. Correct that cell or drop the row."
-        )
-    if has_empty:
-        gaps = np.isnan(values)
-        if gaps.all(axis=0).any():
-            where = named("column", pick(table.columns, gaps.all(axis=0)))
-            raise InputError(f"{name} has no values in {where}. Drop what is empty.")
-        if not empty:
-            raise InputError(
-                f"{name} has empty cells (NaN) in "
-                f"{named('row', pick(table.rows, gaps.any(axis=1)))} "
-                f"({named('column', pick(table.columns, gaps.any(axis=0)))}). This model needs "
-                "complete rows: drop or fill them."
-            )
-    if problem:
-        low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-        size = np.maximum(np.abs(low), np.abs(high))
-        flat = high - low <= _ROUNDING * size
-        if flat.any() and not constant:
-            raise InputError(
-                f"{name} is constant in {named('column', pick(table.columns, flat))}. A column "
-                "with no variance cannot be analysed: drop it."
-            )
-        extreme = pick(table.columns, (size > _LARGEST) | ((size < 1 / _LARGEST) & (size > 0)))
-        raise InputError(
-            f"The numbers in {name} {named('column', extreme)} are too large or too small to "
-            "square. Change their units."
-        )
+    # Most tables pass at a glance: their norm is modest, and each column moves in its first rows.
+    cells = values.ravel("K")
+    norm = np.vdot(cells, cells) ** 0.5
+    least = max(_ROUNDING * norm, 2 / _LARGEST)
+    plain = norm < _LARGEST and np.abs(values[:16] - values[0]).max(axis=0).min() > least
+    has_empty = not plain and _check_each_column(table, empty, constant)
     ids = [] if trend else row_counters(table)
     if table.labelled:
         ids += [label for j, label in enumerate(table.columns) if is_id(label, values[:, j])]
@@ -226,22 +198,38 @@ _ROUNDING = 1e-14
 _LARGEST = 1e100
 
 
-@jit
-def _scan(values: FloatArray, allow_constant: bool) -> tuple[bool, bool]:
-    """Whether some column is infinite, extreme or constant, and whether some cell is empty."""
-    low, high = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
-    problem, empty = False, False
-    for i in range(values.shape[0]):
-        for j in range(values.shape[1]):
-            value = values[i, j]
-            empty |= value != value
-            low[j] = value if value < low[j] else low[j]
-            high[j] = value if value > high[j] else high[j]
-    for j in range(values.shape[1]):
-        size = max(abs(low[j]), abs(high[j]))
-        problem |= size > _LARGEST or 0 < size < 1 / _LARGEST
-        problem |= not allow_constant and high[j] - low[j] <= _ROUNDING * size
-    return problem, empty
+def _check_each_column(table: Table, empty: bool, constant: bool) -> bool:
+    name, values = table.name, table.values
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    size = np.maximum(-low, high)
+    if np.isinf(size).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise InputError(
+            f"{name} column {listing([table.columns[column]])} is infinite in row "
+            f"{listing([table.rows[row]])}. Correct that cell or drop the row."
+        )
+    if has_empty := bool((gaps := np.isnan(values)).any()):
+        if gaps.all(axis=0).any():
+            where = named("column", pick(table.columns, gaps.all(axis=0)))
+            raise InputError(f"{name} has no values in {where}. Drop what is empty.")
+        if not empty:
+            raise InputError(
+                f"{name} has empty cells (NaN) in "
+                f"{named('row', pick(table.rows, gaps.any(axis=1)))} "
+                f"({named('column', pick(table.columns, gaps.any(axis=0)))}). This model needs "
+                "complete rows: drop or fill them."
+            )
+    if not constant and (flat := high - low <= _ROUNDING * size).any():
+        raise InputError(
+            f"{name} is constant in {named('column', pick(table.columns, flat))}. A column "
+            "with no variance cannot be analysed: drop it."
+        )
+    if extreme := pick(table.columns, (size > _LARGEST) | ((size < 1 / _LARGEST) & (size > 0))):
+        raise InputError(
+            f"The numbers in {name} {named('column', extreme)} are too large or too small to "
+            "square. Change their units."
+        )
+    return has_empty
 
 
 def is_id(label: object, column: FloatArray) -> bool:
@@ -256,20 +244,12 @@ def is_id(label: object, column: FloatArray) -> bool:
 
 def row_counters(table: Table) -> list[Any]:
     """The labels of the columns that go up by one in every row."""
-    return [table.columns[j] for j in _counters(table.values).tolist()]
-
-
-@jit
-def _counters(values: FloatArray) -> Any:
-    found, count = np.empty(values.shape[1], dtype=np.int64), 0
-    for j in range(values.shape[1]):
-        i = 1
-        while i < len(values) and values[i, j] - values[i - 1, j] == 1:
-            i += 1
-        if i == len(values) > 5:
-            found[count] = j
-            count += 1
-    return found[:count]
+    values = table.values
+    if len(values) <= 5:
+        return []
+    # The first step rules out nearly every column, so the rest of it need not be read.
+    begun = np.flatnonzero(values[1] - values[0] == 1).tolist()
+    return [table.columns[j] for j in begun if (np.diff(values[:, j]) == 1).all()]
 
 
 def as_square(name: str, data: Any) -> Table:
@@ -304,19 +284,8 @@ def as_square(name: str, data: Any) -> Table:
 
 def blank_zero_triangle(values: FloatArray) -> FloatArray:
     """A square matrix in which a triangle of nothing but zeros is marked as empty."""
-    above, below = _nonzero_sides(values)
+    nonzero, lower = (values > 0) | (values < 0), np.tri(len(values), k=-1, dtype=bool)
+    above, below = (nonzero.T & lower).any(), (nonzero & lower).any()
     if above == below or len(values) < 3:
         return values
-    lower = np.tri(len(values), k=-1, dtype=bool)
     return np.where(lower if above else lower.T, np.nan, values)
-
-
-@jit
-def _nonzero_sides(values: FloatArray) -> tuple[bool, bool]:
-    above, below = False, False
-    for i in range(len(values)):
-        for j in range(i):
-            above, below = above or abs(values[j, i]) > 0, below or abs(values[i, j]) > 0
-        if above and below:
-            break
-    return above, below

@@ -13,6 +13,14 @@ def bic(loglik: FloatArray, n_params: FloatArray, n: float) -> FloatArray:
     return loglik - 0.5 * np.log(n) * n_params
 
 
+def low_rank_coefficient(rows: int, rank: int, true_rank: int) -> float:
+    """The learning coefficient of WWᵀ, for W of ``rows`` × ``rank``, when ``true_rank`` holds.
+
+    Loadings and the coordinates of a map both enter their likelihoods in that form.
+    """
+    return (rows * rank + true_rank * (rows - rank + 1)) / 4
+
+
 def sbic(
     loglik: ArrayLike,
     n: float,

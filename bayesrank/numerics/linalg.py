@@ -26,18 +26,17 @@ def triangular_root(data: FloatArray, centre: FloatArray | float = 0.0) -> Float
         stack[: len(root)] = root
         np.subtract(block, centre, out=stack[len(root) :])
         size = min(stack.shape)
-        root = _upper(lapack.dgeqrt(min(size, 8 if p < 100 else 32), stack, overwrite_a=1)[0].T)
+        packed = lapack.dgeqrt(min(size, 8 if p < 100 else 32), stack, overwrite_a=1)[0]
+        root = np.multiply(packed[:size], np.arange(size)[:, None] <= np.arange(p), order="C")
     return root
 
 
-@jit
-def _upper(transposed: FloatArray) -> FloatArray:
-    p, n = transposed.shape
-    root = np.zeros((min(n, p), p))
-    for i in range(min(n, p)):
-        for j in range(i, p):
-            root[i, j] = transposed[j, i]
-    return root
+def column_means(data: FloatArray) -> FloatArray:
+    """Means taken about the first row, so that a large origin costs no precision."""
+    total, rows = 0.0, _BLOCK_CELLS // data.shape[1] + 1
+    for start in range(0, len(data), rows):
+        total += np.einsum("ij->j", data[start : start + rows] - data[0])
+    return np.asarray(data[0] + total / len(data))
 
 
 def r_factor(matrices: FloatArray) -> FloatArray:
@@ -50,25 +49,12 @@ def first_dependence(root: FloatArray) -> IntArray:
 
     Empty if the columns are independent.
     """
-    j = _first_dependent(root)
-    if j < 0:
+    norms = np.sqrt(np.einsum("ij,ij->j", root, root))
+    own = np.abs(root.diagonal()) > DEPENDENT * norms[: len(root)]
+    if (j := len(own) if own.all() else own.argmin()) == len(norms):
         return np.empty(0, dtype=np.int64)
-    norms = np.linalg.norm(root[:, : j + 1], axis=0)
     weights = np.linalg.solve(root[:j, :j], root[:j, j]) * norms[:j]
     return np.append(np.flatnonzero(np.abs(weights) > 100 * DEPENDENT * norms[j]), j)
-
-
-@jit
-def _first_dependent(root: FloatArray) -> int:
-    for j in range(root.shape[1]):
-        if j == root.shape[0]:
-            return j
-        total = 0.0
-        for i in range(j + 1):
-            total += root[i, j] ** 2
-        if root[j, j] ** 2 <= DEPENDENT**2 * total:
-            return j
-    return -1
 
 
 def random_directions(rng: np.random.Generator, rows: int, columns: int) -> FloatArray:
@@ -183,15 +169,3 @@ def product(a: FloatArray, b: FloatArray) -> FloatArray:
                 kj, kq = kj + a[k, c] * b[c, j], kq + a[k, c] * b[c, q]
             out[i, j], out[i, q], out[k, j], out[k, q] = ij, iq, kj, kq
     return out
-
-
-@jit
-def column_means(data: FloatArray) -> FloatArray:
-    """Means taken about the first row, so that a large origin costs no precision."""
-    total = np.zeros(data.shape[1])
-    for i in range(len(data)):
-        for j in range(data.shape[1]):
-            total[j] += data[i, j] - data[0, j]
-    for j in range(data.shape[1]):
-        total[j] = data[0, j] + total[j] / len(data)
-    return total

@@ -5,18 +5,16 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import InputError, whole
 from bayesrank.core.options import Options
 from bayesrank.protocols.fit import Fit
 from bayesrank.protocols.sampling import Sampler
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class PivotalLaw(NamedTuple):

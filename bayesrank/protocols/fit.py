@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.compat import group
+from bayesrank.core.deferred import Figure, xr
 from bayesrank.core.errors import one_of
 from bayesrank.core.labels import distinct, storable
 
-if TYPE_CHECKING:
-    import xarray as xr
-    from matplotlib.figure import Figure
+#: Draws a figure from a fit and its draws, if there are any.
+Plot = Callable[[Figure, Any, "xr.Dataset | None"], None]
 
 
 class Labelled:
@@ -77,8 +77,8 @@ class Fit:
         """What a reader wants to see of the fit, by title."""
         return {}
 
-    def plots(self) -> dict[str, Callable[[Figure, Any, xr.Dataset | None], None]]:
-        """The family's own plots by name. Each takes a figure, the fit and its draws, if any."""
+    def plots(self) -> dict[str, Plot]:
+        """The family's own plots by name."""
         return {}
 
     def plot(self, kind: str, idata: Any = None) -> Figure:
@@ -91,8 +91,6 @@ class Fit:
 
     def to_dataset(self) -> xr.Dataset:
         """Every array, as an xarray Dataset."""
-        import xarray as xr
-
         used = {dim for dims, _ in self.arrays.values() for dim in dims}
         coords = {dim: storable(labels) for dim, labels in self.coords.items() if dim in used}
         attrs = {"rank": self.rank, "loglik": self.loglik, "n_params": self.n_params}
@@ -131,8 +129,6 @@ def components(rank: int) -> range:
 
 def labelled_draws(arrays: Mapping[str, tuple[Any, Any]], coords: Mapping[str, Any]) -> xr.Dataset:
     """Arrays as a Dataset, where each has chain and draw before the dimensions that it names."""
-    import xarray as xr
-
     filled = {name: (("chain", "draw", *dims), a) for name, (dims, a) in arrays.items() if a.size}
     used = {dim for dims, _ in filled.values() for dim in dims}
     return xr.Dataset(

@@ -5,14 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
-
-if TYPE_CHECKING:
-    import xarray as xr
+from bayesrank.core.deferred import xr
 
 #: Named arrays whose first two axes are chain and draw.
 Values = dict[str, FloatArray]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,13 @@ import pandas as pd
 from bayesrank.bayes.trace import sampling_findings
 from bayesrank.core import compat
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import listing, named
 from bayesrank.criteria.sampled import Sampled
 from bayesrank.protocols.family import Bayesian
 from bayesrank.protocols.outcome import Finding
 from bayesrank.selection.comparison import Comparison
 from bayesrank.selection.evaluation import evaluate
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _PRIOR_FACTOR = 3
 _PRIORS = {"narrow": "_narrow", "usual": "", "wide": "_wide"}

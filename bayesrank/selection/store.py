@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayesrank.bayes.trace import ordinary_posterior
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import stream
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import InputError
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.threads import Workers, serial_blas
@@ -18,10 +19,7 @@ from bayesrank.protocols.fit import Fit
 from bayesrank.protocols.outcome import Setup
 from bayesrank.protocols.sampling import Sampler
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-    Groups = dict[str, xr.Dataset]
+Groups = dict[str, "xr.Dataset"]
 
 POSTERIOR_DRAWS = 500
 

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
+from bayesrank.core.deferred import Figure
 from bayesrank.core.errors import InputError, one_of
 from bayesrank.present.display import html_table, without_maths
 from bayesrank.studies.plan import Record
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def assemble(axes: dict[str, list[Any]], replications: int, records: list[Record]) -> xr.Dataset:

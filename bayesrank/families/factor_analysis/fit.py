@@ -12,7 +12,7 @@ from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, one_of
 from bayesrank.families.factor_analysis.rotation import ROTATIONS
 from bayesrank.families.gaussian.fit import GaussianFit
-from bayesrank.protocols.fit import Labelled
+from bayesrank.protocols.fit import Labelled, Plot
 
 
 class FactorFit(GaussianFit):
@@ -79,3 +79,8 @@ class FactorFit(GaussianFit):
 
     def for_reading(self) -> FactorFit:
         return self if "rotation" in self.arrays else self.rotated()
+
+    def plots(self) -> dict[str, Plot]:
+        from bayesrank.families.gaussian.plots import available
+
+        return available(self)

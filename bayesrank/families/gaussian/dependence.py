@@ -1,19 +1,15 @@
 """Refusing columns that follow from others, and recognising data with no noise at all."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing, named
+from bayesrank.families.gaussian.sample import Sample
 from bayesrank.families.residuals import sample_rows
 from bayesrank.numerics.linalg import DEPENDENT, column_means, first_dependence, triangular_root
-
-if TYPE_CHECKING:
-    from bayesrank.families.gaussian.sample import Sample
 
 
 def without_dependence(sample: Sample, name: str) -> Sample:
@@ -39,12 +35,7 @@ def without_dependence(sample: Sample, name: str) -> Sample:
     _, values, axes = np.linalg.svd(root / sds, full_matrices=False)
     rank = int(np.count_nonzero(values > 10 * DEPENDENT * values[0]))
     if count <= p:
-        distinct = (
-            count
-            if sample.data is None
-            else len(np.unique(sample.data @ (1 / sds * np.cos(np.arange(p)))))
-        )
-        return replace(sample, exact_rank=rank) if rank < distinct - 1 else sample
+        return replace(sample, exact_rank=rank) if rank < len(sample.row_counts()) - 1 else sample
     # In an exact fit every column follows from the others, and no column is a mere copy.
     leverage = (axes[:rank] ** 2).sum(axis=0)
     if rank == 1 or (rank < p - 1 and leverage.max() < 1 - 1e-9 and len(involved) > 2):

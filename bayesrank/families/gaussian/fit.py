@@ -1,9 +1,6 @@
 """What the fits of probabilistic PCA and factor analysis have in common."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +10,6 @@ from bayesrank.core.errors import InputError, listing
 from bayesrank.data.inputs import Table, with_columns
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.protocols.fit import Fit, Labelled
-
-if TYPE_CHECKING:
-    import xarray as xr
-    from matplotlib.figure import Figure
 
 
 class GaussianFit(Fit):
@@ -86,7 +79,7 @@ class GaussianFit(Fit):
         )
         return pd.DataFrame(values, scores.index, self.coords["column"])
 
-    def for_reading(self) -> GaussianFit:
+    def for_reading(self) -> Self:
         """The rotation that the plots show."""
         return self
 
@@ -96,13 +89,3 @@ class GaussianFit(Fit):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {self.loadings_title: self.loadings} if self.rank else {}
-
-    def plots(self) -> dict[str, Callable[[Figure, Any, xr.Dataset | None], None]]:
-        from bayesrank.families.gaussian import plots
-
-        kinds = {"scree": plots.scree}
-        if self.rank:
-            kinds["loadings"] = plots.loadings
-        if self.rank and self.source and self.source().sample.data is not None:
-            kinds["scores"] = plots.scores
-        return dict(kinds)

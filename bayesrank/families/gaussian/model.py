@@ -6,23 +6,22 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.patterns import Patterns
+from bayesrank.families.gaussian.solver import Solver
 from bayesrank.families.tuned import active_components, likelihood, trapezoid
 from bayesrank.numerics.frames import frame_along, from_frame
 
 
-def build(
-    data: Patterns, axes: FloatArray, rank: int, noises: int, prior_sd: float, offset: float
-) -> pm.Model:
-    """``axes`` are the data's principal axes, and ``noises`` the number of noise variances."""
-    p, n = len(axes), int(data.counts.sum())
+def build(solver: Solver, rank: int, prior_sd: float) -> pm.Model:
+    """The rotation is anchored at the data's principal axes."""
+    data, axes, offset = solver.patterns, solver.axes[1], solver.log_jacobian
+    p, n = len(axes), solver.n
     with pm.Model() as model:
         width, current, active = active_components(rank)
         triangle = trapezoid("loadings", p, width, current) * active
         w = prior_sd * from_frame(frame_along(axes[:, :width]), triangle)
         pm.Deterministic("w", w, dims=(None, "component"))
-        psi = pm.Exponential("psi", 1.0, shape=noises) * np.ones(p)
+        psi = pm.Exponential("psi", 1.0, shape=solver.noises) * np.ones(p)
         if len(data.absent) == 0:
             likelihood(offset + _loglik(data, w, psi, np.zeros(p), width), n, collapsed=p)
             return model

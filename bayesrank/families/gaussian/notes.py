@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank.core.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import listing, named
+from bayesrank.core.options import Options
 from bayesrank.data.codes import item_columns
 from bayesrank.data.inputs import Table
-from bayesrank.families.gaussian.sample import Sample
-from bayesrank.families.residuals import outlier_notes, sample_rows
+from bayesrank.families.gaussian.sample import EXACT_NOISE, Sample
+from bayesrank.families.gaussian.solver import Solver
+from bayesrank.families.residuals import heavy_tail_notes, outlier_notes, sample_rows
 
 #: Repeated rows are looked for in tables of up to this many rows, in this many columns.
 _MOST_ROWS, _COLUMNS = 50_000, 200
@@ -39,7 +41,7 @@ def sample_notes(sample: Sample, rank: int) -> Iterator[str]:
     rows = sample_rows(sample.n)
     yield from outlier_notes(Table("X", sample.data, sample.rows, sample.columns, True), rows)
     if sample.n <= _MOST_ROWS:
-        yield from _repeated_rows(sample.data[:, :_COLUMNS] / np.sqrt(sample.variances[:_COLUMNS]))
+        yield from _repeated_rows(sample.row_counts(_COLUMNS))
     if rank > 1:
         yield from _skewed_items(sample, sample.data[rows])
 
@@ -53,10 +55,8 @@ def _copied_columns(sample: Sample) -> list[object]:
     return [sample.columns[j] for j in np.unique(np.r_[order[1:][same], order[:-1][same]])]
 
 
-def _repeated_rows(data: FloatArray) -> Iterator[str]:
+def _repeated_rows(counts: IntArray) -> Iterator[str]:
     """Rows that repeat by chance do so unevenly, so only a common count is a finding."""
-    probe = (np.nan_to_num(data) * np.cos(np.arange(data.shape[1]) ** 1.5)).sum(axis=1)
-    counts = np.unique(probe, return_counts=True)[1]
     usual = np.bincount(counts).argmax()
     if usual > 1 and len(counts) >= 10 and np.mean(counts == usual) > 0.8:
         yield (
@@ -82,3 +82,31 @@ def _skewed_items(sample: Sample, data: FloatArray) -> Iterator[str]:
             "add a dimension that means nothing else. See whether one separates the items that "
             "most people endorse from those that few do."
         )
+
+
+def fit_notes(solver: Solver, rank: int, options: Options) -> list[str]:
+    """`sample_notes`, and what the fit of the recommended rank adds."""
+    sample = solver.sample
+    if solver.solution(rank).psi.max() < 10 * EXACT_NOISE**2 or sample.exact_rank == rank:
+        return [
+            f"The fit of rank {rank} is exact: the data have no noise to speak of. Where there "
+            f"is none, the likelihood is computed with noise of {EXACT_NOISE:g} times their "
+            "spread."
+        ]
+    notes = list(sample_notes(sample, rank))
+    if "lrt" in options.criteria and solver.saturated_test(rank) is None:
+        notes.append(
+            "There is no saturated test: an unrestricted covariance cannot be estimated from "
+            f"{sample.n:,} rows of {sample.p:,} variables"
+            + " with these empty cells" * (sample.layout is not None)
+            + "."
+        )
+    if "sbic" in options.criteria and sample.p > sample.n / 2:
+        notes.append(
+            f"sBIC tends to pick too high a rank when the variables ({sample.p:,}) are many "
+            f"for the rows ({sample.n:,}). Prefer the calibrated test."
+        )
+    if sample.data is not None:
+        residuals = solver.residuals(solver.solution(rank), sample_rows(sample.n))[1]
+        notes += heavy_tail_notes(residuals, options)
+    return notes

@@ -44,7 +44,7 @@ class Layout:
     """Which cells are missing. Every simulated copy of a data set shares it."""
 
     def __init__(self, missing: Any) -> None:
-        self.missing = missing
+        self.missing, self.gaps = missing, missing.sum(axis=0)
         packed = np.ascontiguousarray(np.packbits(missing, axis=1))
         keys = packed.view(f"V{packed.shape[1]}").ravel()
         _, first, group, self._counts = np.unique(keys, True, True, True)
@@ -73,6 +73,11 @@ class Layout:
             np.r_[0, self.masks.sum(axis=1).cumsum()],
             table.T @ table if data.shape[1] <= MAX_UNRESTRICTED else None,
         )
+
+
+def layout_of(missing: Any) -> Layout | None:
+    """None if no cell is missing."""
+    return Layout(missing) if missing.any() else None
 
 
 class Unrestricted(NamedTuple):

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.colours import BLUE, GREY, RED
+from bayesrank.core.deferred import xr
 from bayesrank.core.figures import label_points, label_ticks, legend, panels, shortened
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.families.residuals import sample_rows
 from bayesrank.numerics.linalg import procrustes
-
-if TYPE_CHECKING:
-    import xarray as xr
+from bayesrank.protocols.fit import Plot
 
 _LEVELS = (0.05, 0.95)
 _DRAWS, _EIGENVALUES, _VARIABLES, _PANELS, _MARKED = 400, 30, 40, 8, 12
+
+
+def available(fit: GaussianFit) -> dict[str, Plot]:
+    """The plots that a fit has the numbers for."""
+    kinds: dict[str, Plot] = {"scree": scree}
+    if fit.rank:
+        kinds["loadings"] = loadings
+    if fit.rank and fit.source and fit.source().sample.data is not None:
+        kinds["scores"] = scores
+    return kinds
 
 
 def _draws(fit: GaussianFit, posterior: xr.Dataset, count: int = _DRAWS) -> tuple[FloatArray, ...]:

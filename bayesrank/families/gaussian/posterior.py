@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import positive
 from bayesrank.core.labels import distinct, storable
 from bayesrank.families.gaussian.coordinates import density
 from bayesrank.families.gaussian.likelihood import by_row
+from bayesrank.families.gaussian.resamples import draw_rows
+from bayesrank.families.gaussian.solver import Solver
 from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import components, labelled_draws
 from bayesrank.protocols.sampling import Density, Posterior, Values
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from bayesrank.families.gaussian.family import LatentGaussian
 
 
 @dataclass(frozen=True)
@@ -44,77 +41,60 @@ class LoadingPrior:
 class GaussianPosterior(Posterior):
     """Reads the values ``w``, ``psi`` and, with missing cells, ``centre``, on the working scale."""
 
-    def __init__(self, family: LatentGaussian, rank: int) -> None:
-        self._family, self._rank, sample = family, rank, family.sample
+    def __init__(self, solver: Solver, rank: int, prior_sd: float) -> None:
+        self._solver, self._rank, self._prior_sd, sample = solver, rank, prior_sd, solver.sample
         self.collapsed = sample.p if sample.layout is None else 0
-        self.offset = family.log_jacobian
-        self.size = sample.p * (rank + 3)
+        self.offset, self.size, self.cost = solver.log_jacobian, sample.p * (rank + 3), self._cost()
 
-    @property
-    def cost(self) -> float:  # type: ignore[override]
-        data = self._family.patterns
-        gradient = 12_000 + (self._rank + 4) * (2 * data.rows.size + 60 * len(data.absent))
-        return 8 * gradient
+    def _cost(self) -> float:
+        data = self._solver.patterns
+        return 8 * (12_000 + (self._rank + 4) * (2 * data.rows.size + 60 * len(data.absent)))
 
     def kernel(self, beta: float) -> Density:
-        family = self._family
-        return density(family.patterns, family.solution(self._rank), family.prior_sd, beta)
+        return density(
+            self._solver.patterns, self._solver.solution(self._rank), self._prior_sd, beta
+        )
 
     def summary(self, values: Values) -> Values:
         sizes = np.linalg.svd(values["w"], compute_uv=False)
-        return {"singular_values": self._family.unit * sizes, "noise": values["psi"]}
+        return {"singular_values": self._solver.unit * sizes, "noise": values["psi"]}
 
     def loadings(self, values: Values, rng: np.random.Generator) -> FloatArray:
         """W on the working scale, before alignment."""
         return values["w"]
 
     def label(self, values: Values, rng: np.random.Generator) -> xr.Dataset:
-        family, psi = self._family, values["psi"]
-        w = procrustes(self.loadings(values, rng), family.solution(self._rank).w)
+        solver, psi = self._solver, values["psi"]
+        w = procrustes(self.loadings(values, rng), solver.solution(self._rank).w)
         centre = values.get("centre")
         if centre is None:
             # A square root of Σ = Ψ^½(I + VVᵀ)Ψ^½, applied to the standard shift.
             axes, sizes, _ = np.linalg.svd(w / np.sqrt(psi)[..., None], full_matrices=False)
             along = (np.sqrt(1 + sizes**2) - 1)[..., None] * (axes.mT @ values["shift"][..., None])
             centre = np.sqrt(psi) * (values["shift"] + (axes @ along)[..., 0])
-        noise = (("column",), psi) if psi.shape[-1] > 1 else ((), psi[..., 0] * family.unit**2)
-        arrays = {
-            "loadings": (("column", "component"), family.unit * w),
-            family.noise_name: noise,
-            "mean": (("column",), family.sample.means + family.scale * centre),
-            "singular_values": (("component",), self.summary(values)["singular_values"]),
-        }
+        arrays = solver.reported(w, psi, centre)
+        arrays["singular_values"] = ("component",), self.summary(values)["singular_values"]
         return labelled_draws(
-            arrays, {"column": family.sample.columns, "component": components(self._rank)}
+            arrays, {"column": solver.sample.columns, "component": components(self._rank)}
         )
 
     def observed(self) -> xr.DataArray | None:
-        import xarray as xr
-
-        sample = self._family.sample
+        sample = self._solver.sample
         if sample.data is None:
             return None
         coords = {"observation": distinct(sample.rows), "column": storable(sample.columns)}
         return xr.DataArray(sample.data, coords, list(coords), name="X")
 
     def _working(self, draw: Values) -> tuple[FloatArray, FloatArray]:
-        family = self._family
-        w = draw.get("loadings", np.empty((family.sample.p, 0)))
-        return w / family.unit, np.atleast_1d(draw[family.noise_name]) / family.unit**2
+        solver = self._solver
+        w = draw.get("loadings", np.empty((solver.sample.p, 0)))
+        return w / solver.unit, np.atleast_1d(draw[solver.noise_name]) / solver.unit**2
 
     def pointwise(self, draw: Values) -> FloatArray:
-        family = self._family
-        rows = (np.asarray(family.sample.data) - draw["mean"]) / family.scale
-        return by_row(rows, *self._working(draw))[0] - ~np.isnan(rows) @ np.log(family.scale)
+        solver = self._solver
+        rows = (np.asarray(solver.sample.data) - draw["mean"]) / solver.scale
+        return by_row(rows, *self._working(draw))[0] - ~np.isnan(rows) @ np.log(solver.scale)
 
     def replicate(self, draw: Values, rng: np.random.Generator) -> FloatArray:
-        family = self._family
-        return draw["mean"] + family.scale * draw_rows(family.n, *self._working(draw), rng)
-
-
-def draw_rows(n: int, w: FloatArray, psi: FloatArray, rng: np.random.Generator) -> FloatArray:
-    """Centred rows from the model."""
-    rows = rng.standard_normal((n, len(w)))
-    rows *= np.sqrt(psi)
-    rows += rng.standard_normal((n, w.shape[1])) @ w.T
-    return rows
+        solver = self._solver
+        return draw["mean"] + solver.scale * draw_rows(solver.n, *self._working(draw), rng)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, log_ndtr, ndtr, xlogy
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.labels import storable
 from bayesrank.core.options import Options
 from bayesrank.families.mds.geometry import totals
@@ -18,7 +19,6 @@ from bayesrank.protocols.family import SaturatedTest
 from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.axes import Axes
 
 #: Coordinates this large, in units of the noise, mean that the likelihood has no maximum.
@@ -136,8 +136,6 @@ class Comparisons(Judgements):
         return cell, np.arange(self.n) - (counts.cumsum() - counts)[cell] < self.kernel.yes[cell]
 
     def observed(self) -> xr.DataArray:
-        import xarray as xr
-
         cell, response = self._trials()
         labels = self.pair_labels(self.kernel.first[cell]) | self.pair_labels(
             self.kernel.second[cell], "c", "d"
@@ -199,8 +197,6 @@ class Comparisons(Judgements):
         return {"judgements": "comparisons"}
 
     def to_dataset(self) -> xr.Dataset:
-        import xarray as xr
-
         arrays = {name: ("comparison", values) for name, values in self.kernel._asdict().items()}
         return xr.Dataset(arrays, {"object": storable(self.objects)})
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.deferred import pm, xr
 from bayesrank.core.errors import InputError, named, of_type, one_of, positive, whole
 from bayesrank.core.labels import pick
 from bayesrank.core.options import ERRORS, RESPONSES, Options
@@ -25,6 +26,7 @@ from bayesrank.families.mds.ratings import Ratings, Records
 from bayesrank.families.mds.response_choice import choose_response
 from bayesrank.families.mds.search import Search
 from bayesrank.families.simulation import Noise, signal_sizes
+from bayesrank.frequentist.information import low_rank_coefficient
 from bayesrank.numerics.linalg import leading_signs
 from bayesrank.protocols.family import (
     Family,
@@ -35,10 +37,6 @@ from bayesrank.protocols.family import (
     Storable,
 )
 from bayesrank.protocols.fit import components
-
-if TYPE_CHECKING:
-    import pymc as pm
-    import xarray as xr
 
 MAX_DIMENSIONS = 20
 #: A dimension that explains less than this share of the variance is called small.
@@ -109,8 +107,8 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         table: Any,
         similarity: bool = False,
         *,
-        a: Any = "a",
-        b: Any = "b",
+        a: Any = long_tables.PAIR_COLUMNS[0],
+        b: Any = long_tables.PAIR_COLUMNS[1],
         value: Any = None,
         subject: Any = None,
         errors: str = "normal",
@@ -252,8 +250,8 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         return self._map_params(rank) + len(self.judgements.centres) + self.judgements.has_noise
 
     def learning_coefficient(self, rank: int, true_rank: int) -> tuple[float, int]:
-        q = self.judgements.m - 1
-        return (q * rank + true_rank * (q - rank + 1)) / 4 + self.n_params(0) / 2, 1
+        own = low_rank_coefficient(self.judgements.m - 1, rank, true_rank)
+        return own + self.n_params(0) / 2, 1
 
     def fit(self, rank: int) -> MDSFit:
         rank, data = self.check_rank(rank), self.judgements

@@ -1,19 +1,10 @@
 """The maximum-likelihood map, and its plots."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 import pandas as pd
 
 from bayesrank.families.mds.geometry import distances, square
-from bayesrank.protocols.fit import Fit, Labelled
-
-if TYPE_CHECKING:
-    import xarray as xr
-    from matplotlib.figure import Figure
+from bayesrank.protocols.fit import Fit, Labelled, Plot
 
 
 class MDSFit(Fit):
@@ -42,7 +33,7 @@ class MDSFit(Fit):
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"coordinates": self.coordinates}
 
-    def plots(self) -> dict[str, Callable[[Figure, Any, xr.Dataset | None], None]]:
+    def plots(self) -> dict[str, Plot]:
         from bayesrank.families.mds import plots
 
         return {"map": plots.configuration, "shepard": plots.shepard}

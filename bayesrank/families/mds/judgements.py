@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import InputError, named
 from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
@@ -17,7 +18,6 @@ from bayesrank.protocols.family import SaturatedTest
 from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.axes import Axes
 
 MAX_OBJECTS = 2000

@@ -16,6 +16,7 @@ from bayesrank.families.mds.judgements import check_objects
 from bayesrank.families.mds.matrices import dissimilarities, merge_orders
 from bayesrank.families.mds.ratings import Records
 
+PAIR_COLUMNS = ("a", "b")
 VALUE_NAMES = ("dissimilarity", "distance", "similarity", "rating", "value")
 _SUBJECT_NAMES = ("participant", "respondent", "rater", "judge", "subj", "id")
 

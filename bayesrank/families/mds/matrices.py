@@ -14,7 +14,6 @@ from bayesrank.families.mds.geometry import pair_ends
 from bayesrank.families.mds.judgements import check_objects
 from bayesrank.families.mds.ratings import Records
 from bayesrank.families.residuals import sample_rows
-from bayesrank.numerics.jit import jit
 
 #: A matrix is a mirrored triangle if at least this share of its pairs agree.
 _MIRRORED = 0.8
@@ -33,8 +32,8 @@ def from_matrices(data: Any, similarity: bool) -> Records:
     pairs, subjects, values, diagonals, differing = [], [], [], [], 0
     for number, table in enumerate(tables):
         matrix = _in_order(table, first)
-        lower, upper = _triangles(blank_zero_triangle(matrix))
-        pair, value, odd = merge_orders(lower, upper)
+        sides, below = blank_zero_triangle(matrix), np.tri(len(matrix), k=-1, dtype=bool)
+        pair, value, odd = merge_orders(sides[below], sides.T[below])
         pairs.append(pair)
         subjects.append(np.full(len(pair), number))
         values.append(value)
@@ -119,17 +118,6 @@ def _in_order(table: Table, first: Table) -> FloatArray:
         )
     order = ours.get_indexer(theirs)
     return table.values[np.ix_(order, order)]
-
-
-@jit
-def _triangles(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
-    m, at = len(matrix), 0
-    lower, upper = np.empty(m * (m - 1) // 2), np.empty(m * (m - 1) // 2)
-    for i in range(m):
-        for j in range(i):
-            lower[at + j], upper[at + j] = matrix[i, j], matrix[j, i]
-        at += i
-    return lower, upper
 
 
 def merge_orders(lower: FloatArray, upper: FloatArray) -> tuple[IntArray, FloatArray, int]:

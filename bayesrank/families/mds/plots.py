@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,19 +9,17 @@ from matplotlib.patches import Polygon
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.colours import BLUE
+from bayesrank.core.deferred import xr
 from bayesrank.core.figures import label_points, label_ticks, legend, panels
-from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.judgements import Solution
 from bayesrank.families.mds.posterior import working
-
-if TYPE_CHECKING:
-    import xarray as xr
+from bayesrank.protocols.fit import Fit
 
 _LABELLED = 60
 _LEVEL = 0.9
 
 
-def configuration(figure: Figure, fit: MDSFit, posterior: xr.Dataset | None) -> None:
+def configuration(figure: Figure, fit: Fit, posterior: xr.Dataset | None) -> None:
     """The first two dimensions and, where there is one, the third against the first."""
     x, labels = fit.values("coordinates"), list(fit.coords["object"])
     draws = None if posterior is None else posterior["coordinates"].values.reshape(-1, *x.shape)
@@ -71,11 +67,11 @@ def _line(ax: Axes, x: FloatArray, draws: FloatArray | None, labels: list[object
     ax.set_xlabel("dimension 1")
 
 
-def shepard(figure: Figure, fit: MDSFit, posterior: xr.Dataset | None) -> None:
+def shepard(figure: Figure, fit: Fit, posterior: xr.Dataset | None) -> None:
     """The judgements against the map's distances."""
     assert fit.source is not None
     data, (ax,) = fit.source().judgements, panels(figure, 1, 1, (5.6, 4.4))
     x = np.ascontiguousarray(fit.values("coordinates").T) / data.unit
     data.shepard(ax, Solution(x, working(data, fit.plain())[1], fit.loglik))
-    ax.set_title(f"Shepard diagram: {fit.variance_explained:.1%} of the variance explained")
+    ax.set_title(f"Shepard diagram: {fit['variance_explained']:.1%} of the variance explained")
     legend(ax)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import positive
 from bayesrank.families.mds.geometry import distances, pull_back
 from bayesrank.families.mds.judgements import Judgements, Solution
@@ -28,9 +29,6 @@ from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import components, labelled_draws
 from bayesrank.protocols.sampling import Density, Posterior, Values
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import fdtrc, log_ndtr, ndtri_exp
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import InputError, listing
 from bayesrank.core.labels import storable
 from bayesrank.core.options import Options
@@ -26,7 +27,6 @@ from bayesrank.protocols.family import SaturatedTest
 from bayesrank.protocols.sampling import Values
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.axes import Axes
 
 
@@ -359,8 +359,6 @@ class Ratings(Judgements):
         return self._like(self._expected(solution.distances) + residuals, solution.v)
 
     def observed(self) -> xr.DataArray:
-        import xarray as xr
-
         labels = {
             name: storable(ends) for name, ends in self.pair_labels(self.records.pair).items()
         }
@@ -432,8 +430,6 @@ class Ratings(Judgements):
         }
 
     def to_dataset(self) -> xr.Dataset:
-        import xarray as xr
-
         records = self.records
         arrays = {
             "pair": records.pair,

@@ -4,21 +4,17 @@ Wide data span few of their p dimensions. The rows of W in all the others enter 
 their k × k cross-product, whose prior is Wishart, so a triangle of k rows stands for them.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.posterior import GaussianPosterior
+from bayesrank.families.ppca.solver import PPCASolver
 from bayesrank.numerics.frames import from_trapezoid, pack_gradient, trapezoid_cells, unpack
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
 from bayesrank.protocols.sampling import Density, Values
-
-if TYPE_CHECKING:
-    from bayesrank.families.ppca.family import PPCA
 
 
 class Spectrum(NamedTuple):
@@ -32,12 +28,12 @@ class Spectrum(NamedTuple):
     prior_sd: float
 
 
-def spectrum(family: PPCA, rank: int) -> Spectrum:
+def spectrum(solver: PPCASolver, rank: int, prior_sd: float) -> Spectrum:
     """Fold the dimensions without data, if they outnumber the components."""
-    values, p = family.eigenvalues, family.sample.p
+    values, p = solver.eigenvalues, solver.sample.p
     folded = p - len(values) if p - len(values) > max(rank, 1) else 0
     padded = np.r_[values, np.zeros(p - folded - len(values))]
-    return Spectrum(padded, folded, rank, family.n, p, family.prior_sd)
+    return Spectrum(padded, folded, rank, solver.n, p, prior_sd)
 
 
 @jit
@@ -89,19 +85,18 @@ def _log_density(
 class EigenPosterior(GaussianPosterior):
     """Here ``w`` is in the coordinates of `Spectrum`."""
 
-    _family: PPCA
+    _solver: PPCASolver
 
-    @property
-    def cost(self) -> float:  # type: ignore[override]
+    def _cost(self) -> float:
         return 6 * (
-            5000 + (len(self._family.eigenvalues) + self._rank) * (self._rank + 15) * self._rank * 2
+            5000 + (len(self._solver.eigenvalues) + self._rank) * (self._rank + 15) * self._rank * 2
         )
 
     def kernel(self, beta: float) -> Density:
-        data, rank = spectrum(self._family, self._rank), self._rank
+        data, rank = spectrum(self._solver, self._rank, self._prior_sd), self._rank
         rows, weight = len(data.values), data.n * beta
         # Where the likelihood is worth only a few cells, the noise follows its prior.
-        noise = self._family.solution(rank).psi[0] if weight * (data.p - rank) > 2 else 0.5
+        noise = self._solver.solution(rank).psi[0] if weight * (data.p - rank) > 2 else 0.5
         signal = np.where(np.arange(rows) < rank, np.maximum(data.values - noise, 0), 0)
         steps = (weight / (signal + noise) + data.prior_sd**-2) ** -0.5
         row, column = trapezoid_cells(rows, rank)
@@ -132,8 +127,8 @@ class EigenPosterior(GaussianPosterior):
 
     def loadings(self, values: Values, rng: np.random.Generator) -> FloatArray:
         """Turn the eigenbasis back, and give the rows outside it a random direction."""
-        w, count = values["w"], len(self._family.eigenvalues)
-        axes = self._family.axes[1][:, :count]
+        w, count = values["w"], len(self._solver.eigenvalues)
+        axes = self._solver.axes[1][:, :count]
         outside = w[..., count:, :]
         if outside.size == 0:
             return np.asarray(axes @ w[..., :count, :])

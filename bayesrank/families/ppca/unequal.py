@@ -3,9 +3,11 @@
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import listing
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.likelihood import evaluate
 from bayesrank.families.gaussian.patterns import Patterns
+from bayesrank.families.gaussian.solver import Solver
 
 _ITERATIONS = 100
 
@@ -34,3 +36,26 @@ def loglik_at(data: Patterns, fit: Solution) -> float:
     """The log-likelihood of such a fit."""
     unused = np.zeros(fit.w.shape), np.zeros(len(fit.w)), np.zeros(len(fit.w))
     return evaluate(data, fit.w, fit.psi, fit.mean, 0.0, *unused)
+
+
+def unequal_noise_notes(solver: Solver, rank: int) -> list[str]:
+    """A note if the columns' noise differs enough to look like components."""
+    sample, variances, what = solver.sample, solver.sample.variances, "variance"
+    if variances.max() < 100 * variances.min():
+        # Does a lower rank with a noise variance for each column do as well, by AIC?
+        lower = {rank - 1, rank // 2, rank // 3} & set(range(rank))
+        rivals = [unequal_noise_fit(solver.covariance_root(), solver.solution(k)) for k in lower]
+        scores = [
+            loglik_at(solver.patterns, fit) - solver.n_params(fit.w.shape[1]) - sample.p
+            for fit in rivals
+        ]
+        if not scores or max(scores) < solver.solution(rank).loglik - solver.n_params(rank):
+            return []
+        variances, what = rivals[int(np.argmax(scores))].psi, "noise variance"
+    high, low = (listing([sample.columns[j]]) for j in (variances.argmax(), variances.argmin()))
+    return [
+        f"PPCA assumes equal noise in every column, but the {what} of {high} is "
+        f"{variances.max() / variances.min():.2g} times that of {low}, and unequal noise "
+        "looks like more components. Try `standardize=True`, or factor analysis "
+        "(br.FactorAnalysis)."
+    ]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray, Seed, generator
+from bayesrank.core.deferred import pm, xr
 from bayesrank.core.errors import InputError, counted, named, of_type, positive, whole
 from bayesrank.core.labels import storable
 from bayesrank.core.options import Options
@@ -40,10 +41,6 @@ from bayesrank.protocols.family import (
     Singular,
     Storable,
 )
-
-if TYPE_CHECKING:
-    import pymc as pm
-    import xarray as xr
 
 _DEFAULT_PRIOR = RRRPrior()
 
@@ -320,8 +317,6 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         return f"normal priors of standard deviation {sd:g} on the entries of both factors"
 
     def to_dataset(self) -> xr.Dataset:
-        import xarray as xr
-
         regression, design = self._regression, self._regression.design
         blocks = {"controls": regression.z, "X": regression.x, "Y": regression.y}
         arrays = {

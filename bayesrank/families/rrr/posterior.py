@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import positive
 from bayesrank.core.labels import distinct, storable
 from bayesrank.families.rrr.data import Regression
@@ -17,9 +18,6 @@ from bayesrank.families.rrr.gibbs import FULL, ISOTROPIC, KNOWN, N_CONTROLS, Can
 from bayesrank.numerics.linalg import leading_signs, r_factor
 from bayesrank.protocols.fit import labelled_draws
 from bayesrank.protocols.sampling import Posterior, Sweeps, Values
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -175,8 +173,6 @@ class RRRPosterior(Posterior):
         return labelled_draws(arrays, coordinates(regression, self._rank))
 
     def observed(self) -> xr.DataArray:
-        import xarray as xr
-
         regression, design = self._regression, self._regression.design
         coords = {"observation": distinct(design.rows), "response": storable(design.responses)}
         return xr.DataArray(regression.data[:, regression.y], coords, list(coords), name="Y")

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from bayesrank.command.numbers import MISSING, is_number, unit_of
 from bayesrank.core.errors import InputError, listing
+from bayesrank.data.files.numbers import MISSING, is_number, unit_of
 
 Rows = list[list[str]]
 
@@ -52,7 +52,7 @@ def locate(rows: Rows, header: bool | None) -> tuple[int, list[str] | None]:
     numeric = [i for i in wide if any(map(is_number, rows[i]))]
     if not numeric or (len(wide) < 2 and sum(size > 0 for size in sizes) < 3):
         raise InputError(
-            "The file holds no table of numbers. If it does, name its separator with --sep."
+            "The file holds no table of numbers. If it does, name its separator with `sep`."
         )
     start = numeric[0]
     # Rows of data with many gaps, as at the top of a triangle, come before the first full one.
@@ -66,7 +66,7 @@ def locate(rows: Rows, header: bool | None) -> tuple[int, list[str] | None]:
         if not header and len(above) > 2 and not any(map(is_number, above)):
             raise InputError(
                 f"Only some columns have a name ({listing(above, 4)}), as with merged cells. Give "
-                "each its own name in one row or, if the next row is data, pass --no-header."
+                "each its own name in one row or, if the next row is data, pass `header=False`."
             )
     if header:
         return start + 1, rows[start]
@@ -110,5 +110,5 @@ def _is_header(row: list[str], below: Rows) -> bool:
         return False
     raise InputError(
         f"The first row ({listing(cells, 4)}) could be column names or data. Say which, with "
-        "--header or --no-header."
+        "`header=True` or `header=False`."
     )

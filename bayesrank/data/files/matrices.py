@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from bayesrank.command.columns import is_text
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing
 from bayesrank.core.labels import as_text
+from bayesrank.data.files.numbers import is_text
 from bayesrank.data.inputs import as_table
 
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank.command.layout import evenness, locate, split
-from bayesrank.command.margins import without_remarks, without_summaries
-from bayesrank.command.numbers import decimal_mark, is_number, to_numbers
 from bayesrank.core.errors import InputError, listing, named
+from bayesrank.data.files.layout import evenness, locate, split
+from bayesrank.data.files.margins import without_remarks, without_summaries
+from bayesrank.data.files.numbers import decimal_mark, is_number, is_text, to_numbers
 
 MAX_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 100_000_000
@@ -38,7 +38,7 @@ class Format:
     missing: tuple[str, ...] = ()
 
 
-def read_table(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
+def parse(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
     """The table, indexed by line number. A column without a name is called ``Unnamed: i``."""
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no file {path}.")
@@ -52,7 +52,7 @@ def read_table(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
     if path.stat().st_size > limit:
         raise InputError(
             f"{path.name} is over the limit of {limit // 10**6:,} MB. Use fewer rows, a CSV file, "
-            "or the library."
+            "or pandas and the library."
         )
     body, names, decimal = (_workbook if workbook else _text)(path, form)
     return _tidy(body, names, decimal, form.missing, notes)
@@ -76,7 +76,7 @@ def _workbook(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None,
     chosen = [name for name in filled if form.sheet is None or name.lower() == form.sheet.lower()]
     if len(chosen) != 1:
         raise InputError(
-            f"Choose with --sheet: {path.name} has data in {named('sheet', filled)}."
+            f"Choose with `sheet`: {path.name} has data in {named('sheet', filled)}."
             if filled
             else f"{path.name} is empty."
         )
@@ -105,8 +105,8 @@ def _text(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None, str
     if "\0" in text:
         raise InputError(
             f"{path.name} is not text in the encoding {form.encoding.removesuffix('-sig')}. Save "
-            "it as CSV UTF-8, or name its encoding, such as --encoding cp1252 or --encoding "
-            "utf-16."
+            "it as CSV UTF-8, or name its encoding, such as "
+            '`encoding="cp1252"` or `encoding="utf-16"`.'
         )
     stream = io.StringIO(text)
     lines = list(islice(stream, form.skip, form.skip + 20))
@@ -195,3 +195,11 @@ def _tidy(
         table[name] = to_numbers(body[name], decimal, missing)
     table.attrs["header"] = names is not None
     return without_summaries(table, notes)
+
+
+def with_row_labels(table: pd.DataFrame, used: list[str]) -> pd.DataFrame:
+    """The table indexed by its first column, if that is unused text with a label for each row."""
+    first = table.iloc[:, 0]
+    if first.name not in used and is_text(first) and first.is_unique and first.notna().all():
+        return table.set_axis(first.to_list())
+    return table

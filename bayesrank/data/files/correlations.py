@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from bayesrank.command.columns import is_text
-from bayesrank.command.margins import DESCRIPTIVES
-from bayesrank.command.matrices import as_matrix
 from bayesrank.core.errors import InputError, named
 from bayesrank.core.labels import folded
+from bayesrank.data.files.margins import DESCRIPTIVES
+from bayesrank.data.files.matrices import as_matrix
+from bayesrank.data.files.numbers import is_text
 
 _RELIABILITY = re.compile(r"[(\[]\s*0?[.,]\d+\s*[)\]]")
 
@@ -18,8 +18,8 @@ def as_covariance(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """The square matrix, with the file's labels."""
     if len(table) > table.shape[1] + 1:
         raise InputError(
-            "--n is for a covariance matrix, and this table is not square. For raw data, leave "
-            "it out."
+            'kind="covariances" is for a covariance matrix, and this table is not square. For raw '
+            "data, leave it out."
         )
     if table.attrs["header"] and is_text(table.iloc[:, 0]):
         table = _as_printed(table, notes)

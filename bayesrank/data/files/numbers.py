@@ -48,7 +48,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
     if doubtful and not proven:
         raise InputError(
             f"The number {doubtful[0]!r} could have a decimal mark or a thousands separator. "
-            "Say which mark is the decimal one, with --decimal . or --decimal ,"
+            'Say which mark is the decimal one, with `decimal="."` or `decimal=","`'
         )
     return "."
 
@@ -98,3 +98,11 @@ def to_numbers(column: pd.Series, decimal: str, missing: Iterable[str] = ()) -> 
             lambda cell: cell.strip() or None if isinstance(cell, str) else cell
         ).astype(object)
     return column.astype(object).map(parsed).infer_objects()
+
+
+def is_text(column: pd.Series) -> bool:
+    """Whether a column has words and no numbers."""
+    return (
+        column.dtype.kind not in "fiub"
+        and not column.map(lambda cell: isinstance(cell, float) and cell == cell).any()
+    )

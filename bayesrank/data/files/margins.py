@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from bayesrank.command.numbers import MISSING, is_number
 from bayesrank.core.errors import listing, named
+from bayesrank.data.files.numbers import MISSING, is_number
 
 _CALLED = {"total", "totals", "grand total", "sum", "mean", "average", "sd", "std", "stdev"}
 #: What a paper prints beside or below a correlation matrix, as `labels.folded` spells it.

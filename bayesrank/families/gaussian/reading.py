@@ -1,0 +1,114 @@
+"""A user's rows or covariance matrix, checked and reduced to a `Sample`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError, listing, named, whole
+from bayesrank.core.labels import pick
+from bayesrank.core.threads import serial_blas
+from bayesrank.data.inputs import (
+    as_square,
+    as_table,
+    blank_zero_triangle,
+    check_cells,
+    with_columns,
+)
+from bayesrank.families.gaussian.dependence import without_dependence
+from bayesrank.families.gaussian.patterns import layout_of
+from bayesrank.families.gaussian.sample import Sample, from_array
+from bayesrank.numerics.linalg import triangular_root
+
+#: The smaller side of a table. Its decomposition grows with the cube of this.
+MAX_SIDE = 10_000
+
+
+@serial_blas
+def from_rows(x: Any) -> Sample:
+    """Check a user's table and reduce it. A `Sample` has been checked already."""
+    if isinstance(x, Sample):
+        return x
+    table = as_table("X", x)
+    data, rows = table.values, table.rows
+    n, p = data.shape
+    if n == p > 2 and _looks_symmetric(data):
+        raise InputError(
+            "X is square and symmetric, like a covariance or correlation matrix, but raw data "
+            "were expected. Use .from_covariance(S, n=...), or br.MDS for distances."
+        )
+    _check_size(n, p)
+    layout, empty_rows = None, ()
+    if check_cells(table, empty=True):
+        blank = np.isnan(data).all(axis=1)
+        if blank.any():
+            empty_rows = tuple(pick(rows, blank))
+            data, rows = data[~blank], rows[~blank] if table.labelled else np.flatnonzero(~blank)
+            _check_size(*data.shape)
+        layout = layout_of(np.isnan(data))
+    sample = from_array(np.array(data, order="C"), rows, table.columns, layout)
+    return without_dependence(replace(sample, empty_rows=empty_rows), "X")
+
+
+def _looks_symmetric(values: FloatArray) -> bool:
+    square = blank_zero_triangle(values)
+    gap = np.abs(square - square.T)
+    return not (gap > 0.011 * np.nanmax(np.abs(square), initial=0)).any()
+
+
+def _check_size(n: int, p: int) -> None:
+    if n < 3 or p < 2:
+        raise InputError(
+            f"There are {n} observations of {p} variables; at least 3 and 2 are needed. Rows are "
+            "observations: if they are variables, the data are transposed."
+        )
+    if min(n, p) > MAX_SIDE:
+        raise InputError(
+            f"X is {n:,} × {p:,}. One side may be any length, but the other is limited to "
+            f"{MAX_SIDE:,}: use fewer rows or fewer columns."
+        )
+
+
+@serial_blas
+def from_covariance(matrix: Any, n: int, mean: Any) -> Sample:
+    """Check a covariance or correlation matrix. It is taken to have divisor n."""
+    table, n = as_square("S", matrix), whole("n", n, 3)
+    labels, p = table.columns, len(table.values)
+    _check_size(n, p)
+    values = blank_zero_triangle(table.values)
+    values = np.where(np.isnan(values), values.T, values)
+    if np.isnan(values.diagonal()).all():
+        raise InputError("S has an empty diagonal. For correlations, fill it with ones.")
+    if not np.isfinite(values).all():
+        pair = [labels[j] for j in np.argwhere(~np.isfinite(values))[0]]
+        raise InputError(f"S has no finite entry for {listing(pair)}. Every pair needs one.")
+    variances = values.diagonal().copy()
+    if (variances <= 0).any():
+        where = named("variable", pick(labels, variances <= 0))
+        raise InputError(
+            f"S gives {where} no positive variance. Drop it or, for distances, use br.MDS."
+        )
+    correlation = values / np.sqrt(np.outer(variances, variances))
+    gap = np.abs(correlation - correlation.T)
+    if gap.max() > 0.011:
+        pair = [labels[j] for j in np.unravel_index(gap.argmax(), gap.shape)]
+        raise InputError(f"S is not symmetric: its two entries for {listing(pair)} differ.")
+    spectrum, axes = np.linalg.eigh((correlation + correlation.T) / 2)
+    if spectrum[0] < -1e-10 * p:
+        raise InputError(
+            f"S is not a covariance matrix: on the correlation scale it has the eigenvalue "
+            f"{spectrum[0]:.3g}. That comes from a typing error, rounding or pairwise deletion. "
+            "Pass the raw data if you have them: empty cells are allowed there."
+        )
+    kept = spectrum > 1e-14 * p * spectrum[-1]
+    if kept.sum() >= n:
+        raise InputError(f"S has rank {kept.sum()}, which needs more observations than `n`={n}.")
+    root = (axes[:, kept] * np.sqrt(n * spectrum[kept])).T * np.sqrt(variances)
+    means = np.zeros(p)
+    if mean is not None:
+        means += with_columns("mean", mean, labels).values[0] if np.ndim(mean) else mean
+    sample = Sample(
+        n, labels, means, variances, triangular_root(root), means_known=mean is not None
+    )
+    return without_dependence(sample, "S")
