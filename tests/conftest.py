@@ -6,6 +6,7 @@ import matplotlib
 import pandas as pd
 import pytest
 from hypothesis import settings
+from sklearn import datasets
 
 import bayesrank as br
 from tests.helpers import FILES, ROOT, compare
@@ -18,33 +19,40 @@ settings.load_profile("quick")
 PEER_DATA = Path(os.environ.get("BAYESRANK_PEER_DATA", ROOT.parent / "shared" / "data"))
 
 
+def linnerud():
+    data = datasets.load_linnerud(as_frame=True)
+    return data.data.add_prefix("x_").join(data.target.add_prefix("y_"))
+
+
+#: Data that every clone has. The answers for them are in tests/files.
+SHIPPED = {
+    "rrr_linnerud.csv": linnerud,
+    "rrr_vignette.csv": lambda: pd.read_csv(FILES / "rrr_vignette.csv"),
+    "ppca_wine.csv": lambda: datasets.load_wine(as_frame=True).data,
+}
+
+
 @pytest.fixture(scope="session")
-def peer_file():
-    def find(name):
-        if not (PEER_DATA / name).exists():
-            pytest.skip(
-                f"the real data set {name} is absent; set BAYESRANK_PEER_DATA to its folder"
-            )
-        return PEER_DATA / name
-
-    return find
-
-
-@pytest.fixture(scope="session")
-def real(peer_file):
+def real():
     """A real data set by file name, and its peers' answers."""
 
+    def answers(folder, name):
+        return json.loads((folder / "answers.json").read_text())["files"][name]
+
     def read(name):
-        answers = json.loads(peer_file("answers.json").read_text())["files"][name]
-        table = pd.read_csv(peer_file(name), dtype={"label": str})
-        return (table.set_index("label") if "label" in table else table), answers
+        if name in SHIPPED:
+            return SHIPPED[name](), answers(FILES, name)
+        if not (PEER_DATA / name).exists():
+            pytest.skip("a real data set is absent; set BAYESRANK_PEER_DATA to its folder")
+        table = pd.read_csv(PEER_DATA / name, dtype={"label": str})
+        return (table.set_index("label") if "label" in table else table), answers(PEER_DATA, name)
 
     return read
 
 
 @pytest.fixture(scope="session")
 def vignette():
-    table = pd.read_csv(FILES / "rrr_vignette.csv")
+    table = SHIPPED["rrr_vignette.csv"]()
     return table.filter(like="x_"), table.filter(like="y_")
 
 
