@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
 import bayesrank as br
 
@@ -16,6 +17,7 @@ def compare(family, criteria=QUICK, **options):
 def assert_within_error(first, second, errors=4.0):
     """Two (value, error) pairs agree within Monte Carlo error."""
     gap, error = np.abs(np.subtract(first[0], second[0])), np.hypot(first[1], second[1])
+    assert np.all(np.isfinite(error)), f"{first} or {second} has no error"
     assert np.all(gap <= errors * error + 1e-6), f"{first} and {second} differ"
 
 
@@ -28,6 +30,15 @@ def has_note(result, *words):
 
 
 def assert_level(p_values, low=0.03, high=0.07):
-    """The rejection rate at α = .05 is in the range, allowing for the number of p-values."""
-    rate, slack = np.mean(np.asarray(p_values) <= 0.05), 2 * np.sqrt(0.05 * 0.95 / len(p_values))
-    assert low - slack <= rate <= high + slack
+    """The p-values are about uniform, and the rate of rejection at α = .05 is in the range.
+
+    Both allow for the number of p-values. Among few, a test that never rejects looks like a valid
+    one at α, so the shares below a quarter and a half are checked too.
+    """
+    p, count = np.asarray(p_values, dtype=float), len(p_values)
+    assert np.all((p > 0) & (p <= 1)), "some are not p-values"
+    slack, fewest = 2 * np.sqrt(0.05 * 0.95 / count), stats.binom.ppf(0.001, count, 0.05) / count
+    assert max(low - slack, fewest) <= np.mean(p <= 0.05) <= high + slack
+    for level in (0.25, 0.5):
+        error = np.sqrt(level * (1 - level) / count)
+        assert abs(np.mean(p <= level) - level) <= 0.02 + 3 * error

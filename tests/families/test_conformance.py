@@ -67,10 +67,14 @@ def rating_scale():
     return family
 
 
+def compare_first_ranks(family, cores):
+    return compare(family, None, ranks=family.ranks[:4], mcse=0.5, resamples=99, cores=cores)
+
+
 @cache
 def analysed(name):
     family = FAMILIES[name]()
-    return family, compare(family, None, ranks=family.ranks[:4], mcse=0.5, resamples=99)
+    return family, compare_first_ranks(family, cores=2)
 
 
 @pytest.fixture(params=FAMILIES)
@@ -170,16 +174,16 @@ def test_a_surplus_dimension_is_not_regular_and_the_true_one_is(case):
     assert not br.local_regularity(family, rank=3, true_rank=2).regular
 
 
-def test_one_seed_gives_the_same_numbers_on_one_core_and_on_two(case):
+@pytest.mark.parametrize("name", FAMILIES)
+def test_one_seed_gives_the_same_numbers_on_one_core_and_on_two(name):
+    # A family keeps its fits, so only a new one searches for them again.
+    on_one, on_two = compare_first_ranks(FAMILIES[name](), cores=1), analysed(name)[1]
+    pd.testing.assert_frame_equal(on_one.table, on_two.table, check_exact=True)
+
+
+def test_a_fitted_family_gives_the_same_numbers_after_pickling(case):
     family, result = case
-    again = compare(
-        pickle.loads(pickle.dumps(family)),
-        None,
-        ranks=family.ranks[:4],
-        mcse=0.5,
-        resamples=99,
-        cores=1,
-    )
+    again = compare_first_ranks(pickle.loads(pickle.dumps(family)), cores=1)
     pd.testing.assert_frame_equal(again.table, result.table, check_exact=True)
 
 

@@ -1,9 +1,15 @@
+import base64
+import io
+import re
+
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import bayesrank as br
 from tests.helpers import FILES, compare
 
+IMAGE = r'src="data:image/png;base64,([^"]*)"'
 AWKWARD = ["<b>", "$x$", "a/b", "größe", r"$\nope{$"]
 
 
@@ -45,13 +51,25 @@ def test_labels_stay_as_typed_in_files_plots_and_pages(awkward, tmp_path):
         assert "größe" in page
 
 
-def test_the_report_is_self_contained_and_cites_its_methods(result, tmp_path):
-    result.report(tmp_path / "run.html")
-    page = (tmp_path / "run.html").read_text("utf-8")
-    assert page.count("<img") == page.count('src="data:image/png') == len(result.plot_kinds)
-    assert "http" not in page.replace("http-equiv", "").split("base64")[0]
-    assert "<script" not in page
-    assert all(
-        words in page
-        for words in ("support 2 dimensions", "Watanabe, S. (2013)", "seed was 0", "r hat")
-    )
+@pytest.fixture(scope="module")
+def page(result, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "run.html"
+    result.report(path)
+    return path.read_text("utf-8")
+
+
+def test_the_report_is_self_contained(result, page):
+    images = re.findall(IMAGE, page)
+    assert page.count("<img") == len(set(images)) == len(result.plot_kinds)
+    assert all(imread(io.BytesIO(base64.b64decode(image))).std() > 0 for image in images)
+    rest = re.sub(IMAGE, "", page).replace("http-equiv", "")
+    assert rest.rstrip().endswith("</html>")
+    assert re.findall(r"http|src=|href=|url\(|@import|<script|<link", rest) == []
+
+
+def test_the_report_has_the_numbers_and_cites_its_methods(result, page):
+    text = re.sub(IMAGE, "", page)
+    for value in result.table[["loglik", "bic", "sbic", "wbic"]].to_numpy().ravel():
+        assert f"{abs(value):.2f}" in text
+    for words in ("support 2 dimensions", "Watanabe, S. (2013)", "seed was 0", "r hat"):
+        assert words in text
