@@ -1,14 +1,16 @@
-"""Reproduce the hit rates in docs/criteria.md: ``python -m benchmarks.accuracy [--write] [GRID
-...]``.
+"""Reproduce the hit rates and levels in docs/criteria.md, and run the slow tests.
+
+``python -m benchmarks.accuracy [--write] [SECTION ...]``
 """
 
-import argparse
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
 
 import bayesrank as br
-from benchmarks.pages import markdown, publish
+from benchmarks.pages import DOCS, command, markdown
 from benchmarks.peers import bartlett, minka, parallel_analysis
 
 #: The default priors were chosen on the grids `rrr` and `ppca`, with other seeds than this.
@@ -241,12 +243,13 @@ def levels():
     return markdown(["Data", "Data sets", "Calibrated test", "Naive χ²"], rows)
 
 
+def slow_tests():
+    """The long statistical checks, which the default run of the tests leaves out."""
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "-m", "slow", "-q"], cwd=DOCS.parent, check=True
+    )
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("grids", nargs="*", metavar="GRID", help=", ".join([*GRIDS, "levels"]))
-    parser.add_argument("--write", action="store_true", help="put the tables into the page")
-    arguments = parser.parse_args()
-    for name in arguments.grids or [*GRIDS, "levels"]:
-        publish(
-            "criteria.md", name, levels() if name == "levels" else hit_rates(name), arguments.write
-        )
+    grids = {name: partial(hit_rates, name) for name in GRIDS}
+    command(__doc__, "criteria.md", grids | {"levels": levels, "slow_tests": slow_tests})

@@ -1,5 +1,6 @@
 """Putting a measured table into its place in the manual."""
 
+import argparse
 import re
 from pathlib import Path
 
@@ -23,3 +24,16 @@ def publish(page, name, table, write):
         )
         assert count == 1, f"{page} has no place for {name}"
         path.write_text(text, "utf-8")
+
+
+def command(description, page, sections):
+    """Run the ``sections`` named on the command line, or all. Each returns its table, if any."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", metavar="SECTION", help=", ".join(sections))
+    parser.add_argument("--write", action="store_true", help="put the tables into the page")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(sections):
+        parser.error(f"there is no section {min(unknown)!r}")
+    for name in arguments.names or sections:
+        if table := sections[name]():
+            publish(page, name, table, arguments.write)

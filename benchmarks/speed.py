@@ -1,6 +1,5 @@
 """Reproduce docs/performance.md: ``python -m benchmarks.speed [--write] [SECTION ...]``."""
 
-import argparse
 import os
 import tempfile
 import time
@@ -14,12 +13,13 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 import bayesrank as br
-from benchmarks.pages import markdown, publish
+from benchmarks.pages import command, markdown
 from benchmarks.timing import HEADER, at_most, duration, faster, python, timed
 
 ROOT = Path(__file__).parent.parent
 PEER_DATA = Path(os.environ.get("BAYESRANK_PEER_DATA", ROOT.parent / "shared" / "data"))
 VIGNETTE = {"n_predictors": 15, "n_responses": 10, "singular_values": [1.2, 1, 0.8, 0.6, 0.4]}
+STUDY_SIZES = [50, 100, 200, 300, 500, 1000]
 KNOWN = {"noise": 1.0, "intercept": False}
 compare = partial(br.compare, seed=0, progress=False)
 
@@ -266,15 +266,12 @@ def own_models():
         )
 
 
-def studies():
-    from benchmarks.textbook import compile_tempered, sample
-    from models.rrr import rrr
+simulate = partial(br.RRR.simulated, **VIGNETTE, **KNOWN)
+study = partial(br.study, simulate, seed=0, progress=False)
 
-    simulate, rng = partial(br.RRR.simulated, **VIGNETTE, **KNOWN), np.random.default_rng(0)
-    study, sizes = (
-        partial(br.study, simulate, seed=0, progress=False),
-        [50, 100, 200, 300, 500, 1000],
-    )
+
+def studies():
+    rng = np.random.default_rng(0)
 
     def draw_and_factor(n):
         left, right = (np.linalg.qr(rng.standard_normal((side, 5)))[0] for side in (15, 10))
@@ -294,27 +291,38 @@ def studies():
             3,
         )
 
-    loop, errors = [], []
-    for n, rank in zip(sizes, (2, 9, 4, 7, 5, 6), strict=True):
-        data = simulate(n, seed=0).to_dataset()
-        start = time.perf_counter()
-        errors.append(
-            sample(compile_tempered(rrr(data["X"].values, data["Y"].values, rank, **KNOWN), n))[1]
-        )
-        loop.append(time.perf_counter() - start)
-    whole = partial(study, {"n": sizes}, 200, ["bic", "sbic", "wbic"], mcse=float(np.mean(errors)))
-    one, two = (
-        timed(partial(whole, jobs=1), 1, warm=False),
-        timed(partial(whole, jobs=2), 1, warm=False),
-    )
+    whole = partial(study, {"n": STUDY_SIZES}, 200, ["bic", "sbic", "wbic"], mcse=0.81)
+    one, two = (timed(partial(whole, jobs=jobs), 1, warm=False) for jobs in (1, 2))
     yield faster(
-        f"The vignette's study with WBIC to an error of {np.mean(errors):.2f}, against the "
-        "textbook loop (timed on 6 of its 12,000 fits)",
+        "The vignette's study with WBIC to an error of 0.81 on two workers, against one",
         two,
-        12_000 * np.mean(loop),
+        one,
+        1.7,
+    )
+
+
+def study_wbic():
+    """In CPU time, so that neither side gains or loses by how it fills the cores."""
+    from benchmarks.textbook import compile_tempered, sample
+    from models.rrr import rrr
+
+    seconds, errors = [], []
+    for n, rank in zip(STUDY_SIZES, (2, 9, 4, 7, 5, 6), strict=True):
+        data = simulate(n, seed=0).to_dataset()
+        compiled = compile_tempered(rrr(data["X"].values, data["Y"].values, rank, **KNOWN), n)
+        _, error, spent = sample(compiled, clock=time.process_time)
+        seconds.append(spent)
+        errors.append(error)
+    error = float(np.mean(errors))
+    run = partial(study, {"n": STUDY_SIZES}, criteria=["bic", "sbic", "wbic"], mcse=error, jobs=1)
+    run(replications=1)  # compiles
+    yield faster(
+        f"The vignette's study with WBIC to an error of {error:.2f}, against the textbook loop "
+        "(timed on 6 of its 12,000 fits)",
+        timed(partial(run, replications=200), 1, warm=False, clock=time.process_time),
+        12_000 * np.mean(seconds),
         200,
     )
-    yield faster("That study on two workers, against one", two, one, 1.7)
 
 
 def start_up():
@@ -413,18 +421,12 @@ def waits():
             ]
 
 
-SECTIONS = {
-    job.__name__: job for job in (regression, latent, scaling, own_models, studies, start_up, waits)
-}
+def tabulate(section):
+    waiting = ["Data", "Library", "Command", "Command, first ever run"]
+    return markdown(waiting if section is waits else HEADER, list(section()))
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--write", action="store_true", help="put the tables into the page")
-    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    for name in arguments.sections or SECTIONS:
-        header = (
-            ["Data", "Library", "Command", "Command, first ever run"] if name == "waits" else HEADER
-        )
-        publish("performance.md", name, markdown(header, list(SECTIONS[name]())), arguments.write)
+    sections = (regression, latent, scaling, own_models, studies, study_wbic, start_up, waits)
+    command(__doc__, "performance.md", {job.__name__: partial(tabulate, job) for job in sections})

@@ -26,13 +26,13 @@ def compile_tempered(model, n):
     return nutpie.compile_pymc_model(model)
 
 
-def sample(compiled, seed=0):
+def sample(compiled, seed=0, clock=time.perf_counter):
     """WBIC, its error and the seconds of sampling, with four chains of nutpie's default length."""
     # nutpie fills the cores with chains, and BLAS threads on top would slow it up to fourfold.
     with threadpool_limits(1, "blas"):
-        start = time.perf_counter()
+        start = clock()
         trace = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False, save_warmup=False)
-        seconds, loglik = time.perf_counter() - start, trace.posterior["loglik"].values
+        seconds, loglik = clock() - start, trace.posterior["loglik"].values
     return loglik.mean(), np.ravel(az.mcse(loglik))[0], seconds
 
 

@@ -10,15 +10,15 @@ import numpy as np
 HEADER = ["Task", "bayesrank", "Baseline", "Ratio", "Target"]
 
 
-def timed(job, repeats=5, warm=True):
+def timed(job, repeats=5, warm=True, clock=time.perf_counter):
     """The median seconds of ``job``, after one run that is not counted."""
     if warm:
         job()
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         job()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(clock() - start)
     return float(np.median(seconds))
 
 
