@@ -61,6 +61,7 @@ def as_json(result: Result, fit: bool) -> str:
     """Strict JSON: a test that does not exist is null."""
     content = {
         "rank": result.rank,
+        "plausible": result.plausible,
         "best": result.best,
         "table": _rows(result.table),
         "notes": result.notes,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bayesrank.core.errors import InputError, one_of
-from bayesrank.criteria import bic, evidence, lrt, sbic, wbic
+from bayesrank.criteria import bic, evidence, lrt, major, sbic, wbic
 from bayesrank.criteria.base import Criterion
 
 #: In the order of the table's columns. Their choices are listed in the reverse order.
@@ -15,12 +15,18 @@ CRITERIA: dict[str, Criterion] = {
         wbic.WBIC(),
         evidence.Evidence(),
         lrt.RatioTest(),
+        major.Major(),
     )
 }
 CHOICES = {choice.key: choice for each in CRITERIA.values() for choice in each.choices}
 FORMATS = {"loglik": ".2f", "n_params": ".0f"} | {
     name: form for each in CRITERIA.values() for name, form in (each.columns | each.details).items()
 }
+
+
+def ranked(names: Iterable[str]) -> list[Criterion]:
+    """These criteria in the order of preference. The first recommends."""
+    return sorted((CRITERIA[name] for name in names), key=lambda each: -each.preference)
 
 
 def checked_names(criteria: str | Iterable[str] | None, sampled: bool = True) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ SCALE = (
 )
 #: More ranks are tried while the recommended one is this close to the largest tried. A criterion
 #: can dip for a rank or two before it rises again.
-_HEADROOM = 3
+HEADROOM = 3
 
 
 @dataclass
@@ -76,6 +76,8 @@ class Criterion(ABC):
     default: ClassVar[bool] = True
     needs: ClassVar[type[Candidates]] = Likelihood
     sampled: ClassVar[bool] = False
+    #: Whether it asks if a rank is exact under the family's model, so that any blemish counts.
+    model_based: ClassVar[bool] = True
     #: Its columns in the table and in the details, each with a format, or "" for the usual one.
     columns: ClassVar[dict[str, str]]
     details: ClassVar[dict[str, str]] = {}
@@ -96,9 +98,9 @@ class Criterion(ABC):
     def extent(self, run: Run) -> int:
         """If it recommends: how many ranks to try, given its choice among those tried so far."""
         count = len(run.ranks)
-        if run.best[self.name] + _HEADROOM <= run.ranks[-1]:
+        if run.best[self.name] + HEADROOM <= run.ranks[-1]:
             return count
-        return max(count, min(count + max(count // 2, _HEADROOM), self.reach(run.models)))
+        return max(count, min(count + max(count // 2, HEADROOM), self.reach(run.models)))
 
     def reach(self, models: Candidates) -> int:
         """The most ranks among which it can choose."""
@@ -115,6 +117,10 @@ class Criterion(ABC):
     def findings(self, run: Run) -> Iterable[Finding]:
         """What to distrust in its choice."""
         return ()
+
+    def plausible(self, outcome: Outcome) -> list[Any]:
+        """If it recommends: the ranks to look at, most likely first."""
+        return list(dict.fromkeys([outcome.rank, *outcome.best.values()]))
 
     def all_rejected(self, outcome: Outcome) -> bool:
         """If it recommends: whether it found even the largest rank tried too low."""

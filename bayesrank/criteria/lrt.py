@@ -53,6 +53,8 @@ class RatioTest(Criterion):
         return len(models.ranks)
 
     def findings(self, run: Run) -> Iterator[Finding]:
+        if run.rule != self.name:
+            return
         table, alpha, best = (
             pd.DataFrame(run.columns, run.ranks),
             run.options.alpha,

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.core.labels import shown
-from bayesrank.criteria import CHOICES, CRITERIA, FORMATS
+from bayesrank.criteria import CHOICES, FORMATS
 from bayesrank.criteria.base import SCALE
+from bayesrank.present.summary import explanation, headline, reasons
 from bayesrank.selection.comparison import Comparison
 
 _WIDTH = 100
@@ -37,24 +38,6 @@ def cell(column: str, value: Any) -> str:
     return f"{value:.2f}" if abs(float(value)) >= 100 else f"{value:.3f}"
 
 
-def recommended(result: Comparison) -> str:
-    """The recommended rank, which may be only a lower bound."""
-    return f"{result.rank}{' or more' * result.all_rejected}"
-
-
-def headline(result: Comparison) -> str:
-    """The recommendation, and the rule behind it."""
-    rule = CRITERIA[result.rule].described(result)
-    return f"Recommended {result.noun}: {recommended(result)}, by {rule}"
-
-
-def choices(result: Comparison) -> str:
-    """Every criterion's choice."""
-    return "Choices: " + ", ".join(
-        f"{CHOICES[name].label} {rank}" for name, rank in result.best.items()
-    )
-
-
 def blocks(result: Comparison) -> list[tuple[pd.DataFrame, str]]:
     """The criteria and the tests as tables of text, each with its caption. ``*`` marks a choice."""
     frame = result.table.join(result.details[result.setup.effect_sizes])
@@ -66,13 +49,19 @@ def blocks(result: Comparison) -> list[tuple[pd.DataFrame, str]]:
         text[CHOICES[name].column] += np.where(text.index == rank, "*", " ")
     text = text.drop(columns=frame.columns[frame.isna().all()], errors="ignore")
     on_scale = any(each.caption == SCALE for each in result.criteria)
-    groups = {SCALE * on_scale: ["loglik", "n_params"]}
+    groups = {each.caption: list[str]() for each in result.criteria[::-1] if not each.model_based}
+    groups[SCALE * on_scale] = ["loglik", "n_params"]
     for each in result.criteria:
         groups.setdefault(each.caption, []).extend(each.columns)
     parts = {caption: [name for name in names if name in text] for caption, names in groups.items()}
     parts = {caption: names for caption, names in parts.items() if names}
     parts[list(parts)[-1]] += [name for name in result.setup.effect_sizes if name in text]
     return [(text[names], caption) for caption, names in parts.items()]
+
+
+def reason_tables(result: Comparison) -> dict[str, pd.DataFrame]:
+    """Why the rule chose as it did, as tables of text by title."""
+    return {title: formatted(result.tables[name]) for name, title in reasons(result).items()}
 
 
 def check_tables(result: Comparison) -> dict[str, pd.DataFrame]:
@@ -107,17 +96,26 @@ def formatted(frame: pd.DataFrame) -> pd.DataFrame:
 
 def as_text(result: Comparison) -> str:
     """The printout."""
-    lines = [result.setup.title, headline(result), choices(result) + "  (* below)"]
+    lines = [result.setup.title, headline(result) + "." * (result.rule == "major")]
+    for sentence in explanation(result):
+        lines += textwrap.wrap(sentence, _WIDTH)
+    lines[-1] += "  (* below)" * (result.rule != "major")
+    for title, table in reason_tables(result).items():
+        lines += ["", title, *_aligned(table, table.index.name or "")]
     for table, caption in blocks(result):
-        columns = [[result.noun, *map(str, table.index)], *([n, *table[n]] for n in table)]
-        padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
-        lines += ["", *("  ".join(row).rstrip() for row in zip(*padded, strict=True))]
+        lines += ["", *_aligned(table, result.noun)]
         lines += [caption] if caption == SCALE else textwrap.wrap(caption, _WIDTH)
     if result.notes:
         lines += ["", "Notes"]
     for note in result.notes:
         lines += textwrap.wrap(note, _WIDTH, initial_indent="- ", subsequent_indent="  ")
     return "\n".join(lines)
+
+
+def _aligned(table: pd.DataFrame, corner: str) -> list[str]:
+    columns = [[corner, *map(str, table.index)], *([str(n), *table[n]] for n in table)]
+    padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
 def html_table(table: pd.DataFrame, corner: str) -> str:
@@ -139,8 +137,10 @@ def as_html(result: Comparison) -> str:
     """The notebook view."""
     parts = [
         f"<p>{escape(result.setup.title)}<br><strong>{escape(headline(result))}</strong>"
-        f"<br>{escape(choices(result))} (bold below)</p>"
+        f"<br>{'<br>'.join(map(escape, explanation(result)))}</p>"
     ]
+    for title, table in reason_tables(result).items():
+        parts += [f"<p>{escape(title)}</p>", html_table(table, table.index.name or "")]
     for table, caption in blocks(result):
         parts += [html_table(table, result.noun), f"<p><small>{escape(caption)}</small></p>"]
     if result.notes:

@@ -1,7 +1,7 @@
 """A methods paragraph for a paper, from what a result records."""
 
 from bayesrank.criteria import CHOICES
-from bayesrank.present.display import recommended
+from bayesrank.present.summary import recommended
 from bayesrank.protocols.family import Bayesian, Family
 from bayesrank.selection.comparison import Comparison
 

@@ -15,7 +15,7 @@ from bayesrank.core.errors import InputError, listing
 from bayesrank.core.figures import LITERAL, label_ticks, legend, new_figure, panels
 from bayesrank.criteria import CHOICES
 from bayesrank.criteria.base import SCALE, Choice
-from bayesrank.present.display import headline
+from bayesrank.present.summary import headline
 from bayesrank.selection.comparison import Comparison
 
 
@@ -66,9 +66,14 @@ def _criteria(result: Comparison, figure: Figure) -> None:
     table = result.table
     names = [each.name for each in result.criteria if each.caption == SCALE]
     tests = [CHOICES[key] for key in result.best if CHOICES[key].legend]
-    count = max(bool(names) + bool(tests), 1)
-    axes = panels(figure, 1, count, (5.2 * count + 0.6, 4.0))
+    major = "major_prob" in table
+    count = max(major + bool(names) + bool(tests), 1)
+    every = panels(figure, 1, count, (min(5.2 * count, 12.6) + 0.6, 4.0))
+    axes = every[major:]
     figure.suptitle(headline(result), **LITERAL)
+    if major:
+        every[0].bar(range(len(table)), table["major_prob"], color=CHOICES["major"].colour)
+        every[0].set(ylim=(0, 1.02), ylabel="probability of being the major number")
     for name in names:
         colour, gap = CHOICES[name].colour, (table[name] - table[name].max()).to_numpy()
         errors = 2 * table[f"{name}_mcse"] if f"{name}_mcse" in table else None
@@ -89,7 +94,7 @@ def _criteria(result: Comparison, figure: Figure) -> None:
         legend(axes[0])
     if tests:
         _p_values(result, tests, axes[-1])
-    for ax in axes:
+    for ax in every:
         _rank_axis(result, ax)
 
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from bayesrank.core.errors import counted
 from bayesrank.core.files import replacing, writable
 from bayesrank.criteria import CHOICES, CRITERIA
-from bayesrank.present import display
+from bayesrank.present import display, summary
 from bayesrank.present.methods import methods_paragraph
 from bayesrank.present.plots import available
 from bayesrank.selection.comparison import Comparison
@@ -42,9 +42,13 @@ def write_report(result: Comparison, path: str | os.PathLike[str]) -> None:
     checks |= display.check_tables(result)
     page = template.render(
         title=result.setup.title,
-        headline=display.headline(result),
+        headline=summary.headline(result),
         verdict=_verdict(result, noun),
         notes=result.notes,
+        reasons={
+            title: display.html_table(table, table.index.name or "")
+            for title, table in display.reason_tables(result).items()
+        },
         tables=[
             (display.html_table(table, noun), caption) for table, caption in display.blocks(result)
         ],
@@ -85,6 +89,8 @@ def _image(plot: Any) -> dict[str, Any]:
 
 def _verdict(result: Comparison, noun: str) -> str:
     """The recommendation in plain words."""
+    if result.rule == "major":
+        return " ".join(summary.explanation(result))
     rank, assurance = result.rank, CRITERIA[result.rule].assurance(result)
     if noun == "model":
         text = f"The data favour model {rank}."

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from bayesrank.core.threads import Workers
 from bayesrank.core.version import library_versions
-from bayesrank.criteria import CHOICES, CRITERIA
+from bayesrank.criteria import CHOICES, CRITERIA, ranked
 from bayesrank.criteria.base import Criterion, Run
 from bayesrank.frequentist.ratio_tests import calibration
 from bayesrank.protocols.family import Bayesian
@@ -30,6 +31,11 @@ class Comparison(Outcome):
     def sampled(self) -> list[str]:
         """The names of those that drew from a posterior."""
         return [each.name for each in self.criteria if each.sampled]
+
+    @property
+    def plausible(self) -> list[Any]:
+        """The ranks that a careful user should look at, most likely first."""
+        return CRITERIA[self.rule].plausible(self)
 
     @property
     def all_rejected(self) -> bool:
@@ -55,7 +61,7 @@ def conclude(run: Run) -> Comparison:
         "Diagnostics",
     )
     keys = [c.key for each in criteria[::-1] for c in each.choices if c.key in run.best]
-    best = {key: labels[ranks.index(run.best[key])] for key in keys}
+    best = {key: models.labels([run.best[key]])[0] for key in keys}
     setup = Setup(
         title=models.title,
         family=type(models).__name__,
@@ -70,7 +76,7 @@ def conclude(run: Run) -> Comparison:
         effect_sizes=list(effects.columns),
         versions=library_versions(isinstance(models, Bayesian) and models.uses_pymc(options)),
     )
-    own = (finding for name in options.criteria for finding in CRITERIA[name].findings(run))
+    own = (finding for each in ranked(options.criteria) for finding in each.findings(run))
     return Comparison(
         setup,
         rank=best[run.rule],
@@ -95,7 +101,10 @@ def _edges(run: Run, keys: list[str]) -> Iterator[Finding]:
     if len(run.ranks) == 1:
         yield from [Finding("no_rival", facts)] * (models.noun == "rank")
         return
-    if at_top := [CHOICES[key].label for key in keys if run.best[key] == top]:
-        yield Finding("at_the_top", facts | {"noun": models.noun, "criteria": at_top})
-    if rank - 1 in models.ranks and rank - 1 not in run.ranks:
+    # The detectable number is counted beyond the table, and the major one says if it lies there.
+    limited = [key for key in keys if key not in ("major", "robust")]
+    if at_top := [CHOICES[key].label for key in limited if run.best[key] == top]:
+        kind = "still_rising" if run.rule == "major" else "at_the_top"
+        yield Finding(kind, facts | {"noun": models.noun, "criteria": at_top})
+    if run.rule != "major" and rank - 1 in models.ranks and rank - 1 not in run.ranks:
         yield Finding("untried_below", {"below": rank - 1, "rank": rank})

@@ -7,7 +7,7 @@ from typing import Any
 from bayesrank.core.errors import InputError
 from bayesrank.core.options import Options
 from bayesrank.core.threads import Workers
-from bayesrank.criteria import CRITERIA
+from bayesrank.criteria import CRITERIA, ranked
 from bayesrank.criteria.base import Run
 from bayesrank.protocols.family import Candidates
 
@@ -28,7 +28,7 @@ def served(models: Candidates, options: Options, asked: bool) -> Options:
 
 def evaluate(models: Candidates, ranks: Any, options: Options, seed: int, workers: Workers) -> Run:
     """Run the criteria on ``ranks``, or by default on as many as the recommending one wants."""
-    rule, *others = sorted(map(CRITERIA.__getitem__, options.criteria), key=lambda c: -c.preference)
+    rule, *others = ranked(options.criteria)
     first = list(models.ranks[: models.first_ranks]) if ranks is None else _chosen(models, ranks)
     run = Run(models, options, seed, workers, first, rule.name)
     rule.judge(run)

@@ -1,0 +1,85 @@
+"""The major number, which is recommended, and the robust test's detectable number."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank.core.arrays import FloatArray, stream
+from bayesrank.core.colours import BLACK, BLUE
+from bayesrank.core.progress import progress_bar
+from bayesrank.criteria.base import HEADROOM, Choice, Criterion, Run
+from bayesrank.protocols.counting import Count, Counting
+from bayesrank.protocols.outcome import Finding, Outcome
+
+#: The plausible ranks are the likeliest that together have this probability, but no more than a
+#: user would look at.
+_COVERAGE, _MOST_PLAUSIBLE = 0.95, 4
+
+
+class Major(Criterion):
+    name = "major"
+    choices = (
+        Choice("major", "major", "major_prob", BLACK),
+        Choice("robust", "robust test", "p_robust", BLUE, "robust test"),
+    )
+    preference = 100
+    needs = Counting
+    model_based = False
+    columns = {"major_prob": ".3f", "p_robust": ""}
+    caption = (
+        "major_prob is the probability that a rank is the number worth keeping. p_robust tests "
+        "whether anything beyond it stands out of the noise."
+    )
+
+    def judge(self, run: Run) -> None:
+        models, rng = run.models, stream(run.seed, self.name)
+        with progress_bar("Counting", 1, run.workers.progress):
+            count: Count = models.count(run.ranks[-1], run.options, rng)
+        first, places = models.ranks[0], np.subtract(run.ranks, models.ranks[0])
+        run.kept[self.name], chances = count, _at(count.probabilities, places, 0.0)
+        run.columns |= {"major_prob": chances, "p_robust": _at(count.p_values, places, np.nan)}
+        order = np.argsort(-count.probabilities, kind="stable")[:_MOST_PLAUSIBLE]
+        enough = int(np.searchsorted(count.probabilities[order].cumsum(), _COVERAGE)) + 1
+        plausible = list(
+            dict.fromkeys([*(order[:enough] + first).tolist(), *count.levels.values()])
+        )
+        # If the user's ranks leave the number out, the nearest of them stands for it.
+        nearest = min(run.ranks, key=lambda rank: (abs(rank - plausible[0]), -rank))
+        run.best |= {"major": nearest, "robust": count.detectable}
+        run.extras[self.name] = {
+            "plausible": plausible,
+            "probability": float(count.probabilities.max()),
+            "dimension": models.dimension,
+            "levels": count.levels,
+            "minor": count.minor and list(count.minor),
+            "method": count.method,
+            "tables": list(count.tables),
+        }
+
+    def extent(self, run: Run) -> int:
+        """Past every plausible rank. Alone it fits nothing, so it shows all that it tested."""
+        count, plausible = run.kept[self.name], run.extras[self.name]["plausible"]
+        top = max(plausible[0] + HEADROOM, *plausible)
+        if run.options.criteria == (self.name,):
+            top = max(top, count.detectable)
+        return max(len(run.ranks), top + 1 - run.models.ranks[0])
+
+    def tables(self, run: Run) -> dict[str, pd.DataFrame]:
+        return dict(run.kept[self.name].tables)
+
+    def findings(self, run: Run) -> list[Finding]:
+        return list(run.kept[self.name].findings)
+
+    def plausible(self, outcome: Outcome) -> list[Any]:
+        return list(outcome.extras[self.name]["plausible"])
+
+    def all_rejected(self, outcome: Outcome) -> bool:
+        return bool(self.plausible(outcome)[0] > outcome.setup.ranks[-1])
+
+    def methods(self, outcome: Outcome) -> str:
+        return str(outcome.extras[self.name]["method"])
+
+
+def _at(values: FloatArray, places: Any, beyond: float) -> FloatArray:
+    return np.append(values, beyond)[np.minimum(places, len(values))]
