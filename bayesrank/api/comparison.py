@@ -12,7 +12,7 @@ from bayesrank.criteria import checked_names
 from bayesrank.present.findings import sentences
 from bayesrank.protocols.family import Candidates, Family
 from bayesrank.selection.comparison import conclude
-from bayesrank.selection.evaluation import evaluate, served
+from bayesrank.selection.evaluation import evaluate, left_out, served
 
 
 def compare(
@@ -89,8 +89,10 @@ def compare(
         raise InputError(f"`{next(iter(model_options))}` is not an option for a model family.")
     else:
         models = family
+    omitted = left_out(models, options)
     options = served(models, options, asked=criteria is not None)
     with serial_blas:
         result = Result(**vars(conclude(evaluate(models, ranks, options, seed, workers))))
+    result.findings.extend(omitted)
     result.notes.extend(sentences(result.findings))
     return result

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.errors import InputError
 from bayesrank.core.options import Options
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.threads import Workers
@@ -89,6 +90,8 @@ class Criterion(ABC):
 
     def check(self, models: Candidates) -> None:
         """Raise an `InputError` with the reason, if these models cannot serve the criterion."""
+        if reason := models.objection(self.name):
+            raise InputError(f"{self.name!r} does not apply here. {reason}")
         self.needs.of(models, repr(self.name))
 
     @abstractmethod

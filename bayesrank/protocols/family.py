@@ -78,6 +78,13 @@ class Candidates(ABC):
         """What to distrust about these data, given the recommended rank. It must fit nothing."""
         return []
 
+    def objection(self, criterion: str) -> str | None:
+        """Why the criterion of this name must not run on these data, as whole sentences.
+
+        A default criterion is then left out with that note, and one that was asked for is refused.
+        """
+        return None
+
     def check_rank(self, rank: object) -> int:
         """``rank`` as an int, if it is a candidate."""
         number = whole("rank", rank)

@@ -10,6 +10,7 @@ from bayesrank.core.threads import Workers
 from bayesrank.criteria import CRITERIA, ranked
 from bayesrank.criteria.base import Run
 from bayesrank.protocols.family import Candidates
+from bayesrank.protocols.outcome import Finding
 
 
 def served(models: Candidates, options: Options, asked: bool) -> Options:
@@ -24,6 +25,15 @@ def served(models: Candidates, options: Options, asked: bool) -> Options:
     if refusals and (asked or not names):
         raise next(iter(refusals.values()))
     return replace(options, criteria=names) if refusals else options
+
+
+def left_out(models: Candidates, options: Options) -> list[Finding]:
+    """The family's objections to these criteria, which `served` drops: one for each reason."""
+    labels: dict[str, list[str]] = {}
+    for name in options.criteria:
+        if reason := models.objection(name):
+            labels.setdefault(reason, []).append(CRITERIA[name].choices[0].label)
+    return [Finding("left_out", {"criteria": who, "reason": why}) for why, who in labels.items()]
 
 
 def evaluate(models: Candidates, ranks: Any, options: Options, seed: int, workers: Workers) -> Run:

@@ -21,7 +21,12 @@ def _at_the_top(label: Any, exhausted: bool, noun: str, criteria: list[str]) -> 
     return f"The {last} {noun} tried, {listing([label])}, is the choice of: {who}. {advice}"
 
 
+def _left_out(criteria: list[str], reason: str) -> str:
+    return f"Left out: {joined(criteria)}. {reason}"
+
+
 SENTENCES: dict[str, str | Callable[..., str]] = {
+    "left_out": _left_out,
     "no_rival": _no_rival,
     "at_the_top": _at_the_top,
     "still_rising": "",  # the summary says "or more"
