@@ -136,7 +136,7 @@ def cli() -> None:
 @_COMMON
 def rrr(file: Path, **options: Any) -> None:
     """Reduced rank regression of some columns on the others."""
-    from bayesrank.command.families import regression
+    from bayesrank.command.regression import regression
 
     analyse(regression, (file,), [file], options)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.data.codes import item_columns, one_column, suspect_codes
 from bayesrank.data.files.numbers import as_codes, is_text
+from bayesrank.data.files.tables import Format, parse
 from bayesrank.data.inputs import Table, is_id
 from bayesrank.families.residuals import sample_rows
 
@@ -35,6 +37,12 @@ def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[
                 )
             chosen += found
     return list(dict.fromkeys(chosen))
+
+
+def kept_columns(path: Path, form: Format, drop: Iterable[str], notes: list[str]) -> pd.DataFrame:
+    """A file's table, without the columns of ``--drop``."""
+    table = parse(path, form, notes)
+    return table.drop(columns=matching(table, drop, "--drop"))
 
 
 def _numeric(table: pd.DataFrame) -> Table:

@@ -1,13 +1,16 @@
 """From a file and the command's options to a family with its data."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from bayesrank.command.columns import matching, measurements, off_scale_notes, without_codes
-from bayesrank.core.errors import InputError, named
+from bayesrank.command.columns import (
+    kept_columns,
+    matching,
+    measurements,
+    off_scale_notes,
+    without_codes,
+)
+from bayesrank.core.errors import InputError
 from bayesrank.data.files.correlations import as_covariance
 from bayesrank.data.files.matrices import as_matrix
 from bayesrank.data.files.tables import Format, parse, with_row_labels
@@ -15,48 +18,6 @@ from bayesrank.families.gaussian.posterior import LoadingPrior
 from bayesrank.families.mds import MDS, MapPrior
 from bayesrank.families.mds.long_tables import PAIR_COLUMNS, has_comparisons, pair_columns
 from bayesrank.families.mds.matrices import is_long
-from bayesrank.families.rrr import RRR, RRRPrior
-
-
-def _read(path: Path, form: Format, drop: tuple[str, ...], notes: list[str]) -> pd.DataFrame:
-    table = parse(path, form, notes)
-    return table.drop(columns=matching(table, drop, "--drop"))
-
-
-def regression(
-    file: Path,
-    form: Format,
-    notes: list[str],
-    *,
-    x: Any,
-    y: Any,
-    controls: Any,
-    drop: Any,
-    prior_scale: float | None = None,
-    **options: Any,
-) -> RRR:
-    """By default every column that has no other use is a predictor."""
-    table = _read(file, form, drop, notes)
-    responses, fixed = matching(table, y, "--y"), matching(table, controls, "--controls")
-    others = [name for name in table if name not in (*responses, *fixed)]
-    predictors = (
-        [name for name in matching(table, x, "--x") if name not in fixed]
-        if x
-        else measurements(table[others], notes, "--x", 1, options.get("intercept") is False)
-    )
-    if both := [name for name in (*predictors, *fixed) if name in responses]:
-        raise InputError(
-            f"A response cannot be a predictor too, and {named('column', both)} would be."
-        )
-    if not predictors:
-        raise InputError("No column is left for the predictors. Narrow --y.")
-    with suppress(KeyError, ValueError):
-        options["noise"] = float(options["noise"])
-    used = [*responses, *predictors, *fixed]
-    table = without_codes(with_row_labels(table, used)[used], form.missing)
-    prior = None if prior_scale is None else RRRPrior(prior_scale)
-    given = table[fixed] if fixed else None
-    return RRR(table[predictors], table[responses], controls=given, prior=prior, **options)
 
 
 def latent(
@@ -81,7 +42,7 @@ def latent(
         if (columns or drop) and set(names) <= set(matrix.index):
             matrix = matrix.loc[names, names]
         return family.from_covariance(matrix, n, prior=prior, **options)
-    table = _read(file, form, drop, notes)
+    table = kept_columns(file, form, drop, notes)
     names = matching(table, columns, "--columns") or measurements(table, notes, "--columns", 2)
     table = without_codes(with_row_labels(table, names)[names], form.missing)
     notes += [] if columns else off_scale_notes(table)
