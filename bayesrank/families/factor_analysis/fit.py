@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, one_of
-from bayesrank.families.factor_analysis.rotation import ROTATIONS
 from bayesrank.families.gaussian.fit import GaussianFit
+from bayesrank.numerics.rotation import ROTATIONS
 from bayesrank.protocols.fit import Labelled, Plot
 
 

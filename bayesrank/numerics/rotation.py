@@ -8,25 +8,40 @@ from bayesrank.numerics.linalg import random_directions
 _STARTS = 8
 
 
-def varimax(loadings: FloatArray) -> FloatArray:
-    """Kaiser's (1958) rotation, with his row normalisation; the best of several starts."""
+def varimax(loadings: FloatArray, near: FloatArray | None = None) -> FloatArray:
+    """Kaiser's (1958) rotation, with his row normalisation; the best of several starts.
+
+    With ``near``, it is a rough one from the single start that is closest to those loadings.
+    """
     rows = loadings / np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-12)
     rank, rng = rows.shape[1], np.random.default_rng(0)
-    turns = np.stack([np.eye(rank), *(random_directions(rng, rank, rank) for _ in range(_STARTS))])
-    for _ in range(2000):
+    if near is None:
+        starts = (random_directions(rng, rank, rank) for _ in range(_STARTS))
+        turns, steps, tolerance = np.stack([np.eye(rank), *starts]), 2000, 1e-9
+    else:
+        turns, steps, tolerance = _polar(loadings.T @ near)[None], 60, 2e-3
+    for _ in range(steps):
         rotated = rows @ turns
-        slope = rows.T @ (rotated**3 - rotated * (rotated**2).mean(axis=1, keepdims=True))
+        squares = rotated**2
+        slope = rows.T @ (rotated * (squares - squares.mean(axis=1, keepdims=True)))
         # Adding the current rotation damps the step, which can otherwise cycle between two.
-        left, _, right = np.linalg.svd(slope + 0.5 * len(rows) / rank * turns)
-        turns, before = left @ right, turns
-        if np.abs(turns - before).max() < 1e-9:
+        turns, before = _polar(slope + 0.5 * len(rows) / rank * turns), turns
+        if np.abs(turns - before).max() < tolerance:
             break
     return np.asarray(turns[((rows @ turns) ** 2).var(axis=1).sum(axis=1).round(9).argmax()])
 
 
-def promax(loadings: FloatArray) -> FloatArray:
-    """Hendrickson and White's (1964) oblique rotation, towards the fourth power of varimax."""
-    first = varimax(loadings)
+def _polar(matrices: FloatArray) -> FloatArray:
+    left, _, right = np.linalg.svd(matrices)
+    return np.asarray(left @ right)
+
+
+def promax(loadings: FloatArray, first: FloatArray | None = None) -> FloatArray:
+    """Hendrickson and White's (1964) oblique rotation, towards the fourth power of varimax.
+
+    ``first`` is the varimax rotation, if it is known.
+    """
+    first = varimax(loadings) if first is None else first
     rotated = loadings @ first
     turn = first @ np.linalg.lstsq(rotated, rotated * np.abs(rotated) ** 3)[0]
     return np.asarray(turn * np.linalg.norm(np.linalg.inv(turn), axis=1))

@@ -1,0 +1,1 @@
+"""How many dimensions of a table are detectable, and how many are major. Nothing is compiled."""

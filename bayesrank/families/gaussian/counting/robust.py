@@ -1,0 +1,85 @@
+"""The robust test of each rank of a corrected table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from scipy.special import chdtrc
+
+from bayesrank.core.arrays import FloatArray
+from bayesrank.families.gaussian.counting.cleaning import LEVEL
+from bayesrank.families.gaussian.counting.corrected import Corrected
+from bayesrank.families.gaussian.counting.ladder import Rung, Test, decompose, edge_test, step_up
+
+#: Every rank of a matrix with at most this many eigenvalues is fitted. That takes milliseconds.
+_SMALL = 100
+#: The learned rules look as far as the test at this level does, whatever the user's α.
+USUAL_ALPHA = 0.05
+
+
+class Step(NamedTuple):
+    """What is kept of one rank."""
+
+    test: Test
+    values: FloatArray  #: the eigenvalues in units of the noise
+    loadings: FloatArray  #: on the correlation scale, with the next dimension's beside them
+
+
+class Ladder:
+    """The ranks of one table. They are fitted in order, as far as they are asked for."""
+
+    def __init__(self, table: Corrected, may_be_equal: bool) -> None:
+        """``may_be_equal`` says that the columns may have one noise variance in their units."""
+        self.table, self._rung, self._steps = table, table.start, list[Step]()
+        #: The highest rank. It has no test.
+        self.top = table.moments.side - 1 - table.known
+        self.equal_noise = False
+        if may_be_equal and table.equal is not None:
+            self._try_equal_noise(table.equal)
+
+    def step(self, rank: int, refit: bool = False) -> Step:
+        """``refit`` asks for the loadings in earnest, and not only for a verdict."""
+        moments, known = self.table.moments, self.table.known
+        while len(self._steps) <= rank:
+            k = len(self._steps) + known
+            if self.equal_noise:
+                test = edge_test(moments, self._rung, k, True)
+                level = self._rung.values[k:].sum() / (len(self._rung.psi) - k)
+                rung = Rung(self._rung.psi * level, self._rung.values / level, self._rung.vectors)
+            else:
+                rung, test = step_up(moments, self._rung, k, refit or moments.side <= _SMALL)
+                self._rung = rung
+            loadings = rung.loadings(k + 1)[:, known:] / self.table.scales[:, None]
+            self._steps.append(Step(test, rung.values[known:], loadings))
+        return self._steps[rank]
+
+    def detectable(self, alpha: float = USUAL_ALPHA) -> int:
+        """The first rank that is not rejected, or that has no test."""
+        return next((k for k in range(self.top) if not self.step(k).test.p <= alpha), self.top)
+
+    def _try_equal_noise(self, psi: FloatArray) -> None:
+        """Equal noise gives a more powerful test, and is assumed unless the data speak against it.
+
+        It is judged at the rank that unequal noise needs. More dimensions can mimic unequal
+        noise, so if it asks for more, it must also hold its own by AIC.
+        """
+        moments, p = self.table.moments, len(psi)
+        rank = self.detectable()
+        free = step_up(moments, self._rung, k := rank + self.table.known, True)[0]
+        rung = decompose(moments, psi)
+
+        def deviance(size: int) -> float:
+            level = rung.values[size:].sum() / (p - size)
+            same = Rung(psi * level, rung.values / level, rung.vectors)
+            return (moments.dof - k) / moments.dispersion * (same.misfit(size) - free.misfit(k))
+
+        tests = (edge_test(moments, rung, size, True) for size in range(moments.side))
+        needed = next(size for size, test in enumerate(tests) if not test.p <= USUAL_ALPHA)
+        # Bartlett's correction for variances, and the entries of the fit that are identified.
+        df = min(p - 1, (p - k) * (p - k + 1) / 2 - 1)
+        statistic = deviance(k) / (1 + 1 / (3 * max(moments.dof - k, 1)))
+        extra = sum(p - size for size in range(k, needed))
+        if chdtrc(df, max(statistic, 0)) > LEVEL or (
+            0 < extra < df and deviance(needed) + 2 * extra < 2 * df
+        ):
+            self.equal_noise, self._rung, self._steps = True, rung, []

@@ -1,0 +1,1 @@
+"""Rebuilding the learned rules from simulations. No real data are used."""
