@@ -1,0 +1,134 @@
+"""The plots of what was sampled."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayesrank.core.colours import BLUE, GREEN, GREY, ORANGE, PALETTE
+from bayesrank.core.figures import LITERAL, label_ticks, legend, panels
+from bayesrank.present.axes import rank_axis
+from bayesrank.selection.comparison import Comparison
+
+
+def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
+    """Those for which the result has the numbers."""
+    table, key, family = result.table, result.key(rank), result.noun == "rank"
+    plots: dict[str, Callable[[Figure], None]] = {}
+    if family and result.sampled and (key if rank is not None else table.index[-1]) > 0:
+        plots["singular_values"] = partial(_singular_values, result, rank)
+    if "wbic" in table:
+        plots["learning_coefficients"] = partial(_learning_coefficients, result)
+    if "wbic" in table and "sbic" in table:
+        plots["wbic_sbic"] = partial(_wbic_against_sbic, result)
+    if "evidence" in table:
+        plots["temperature"] = partial(_temperature, result)
+    return plots
+
+
+def _singular_values(result: Comparison, rank: Hashable | None, figure: Figure) -> None:
+    """By default of a rank above the recommended one, whose surplus should hug zero."""
+    ranks = result.setup.ranks
+    key = max(ranks[: ranks.index(result.key(None)) + 3]) if rank is None else result.key(rank)
+    draws = result.store.posterior(key)["posterior"]["singular_values"]
+    values = draws.values.reshape(-1, key)
+    (ax,) = panels(figure, 1, 1, (6.0, 4.0))
+    parts: Any = ax.violinplot(values, range(key), showextrema=False, widths=0.8)
+    for j, body in enumerate(parts["bodies"]):
+        body.set(facecolor=BLUE if j < result.rank else GREY, alpha=0.45)
+    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
+    ax.errorbar(range(key), middle, [middle - low, high - middle], fmt="o", ms=4, color="k")
+    label_ticks(ax.xaxis, range(1, key + 1))
+    ax.set(
+        xlabel="component (grey: beyond the recommended rank)",
+        ylabel="singular value, with 90% interval",
+    )
+    ax.set(ylim=(0, None), title=f"Posterior singular values at rank {key}")
+
+
+def _learning_coefficients(result: Comparison, figure: Figure) -> None:
+    checks = result.diagnostics
+    (ax,) = panels(figure, 1, 1, (6.0, 4.0))
+    if "half_n_params" in checks:
+        ax.plot(checks["half_n_params"].to_numpy(), "--", color=ORANGE, label="d/2, as BIC assumes")
+    if "learning_coefficient_theory" in checks:
+        theory = checks["learning_coefficient_theory"].to_numpy()
+        ax.plot(theory, color=GREEN, label=f"theory, if {result.rank} is true")
+    estimates, errors = checks["learning_coefficient"], checks["learning_coefficient_mcse"]
+    ax.errorbar(
+        range(len(checks)),
+        estimates,
+        2 * errors,
+        fmt="o",
+        ms=4,
+        capsize=2,
+        color=BLUE,
+        label="estimated (± 2 MCSE)",
+    )
+    ax.set(ylabel="learning coefficient λ", title="Learning coefficients")
+    rank_axis(result, ax)
+    legend(ax)
+
+
+def _wbic_against_sbic(result: Comparison, figure: Figure) -> None:
+    table = result.table
+    (ax,) = panels(figure, 1, 1, (5.6, 4.4))
+    gaps = np.minimum(*(table[name].max() - table[name] for name in ("sbic", "wbic")))
+    shown = table[gaps <= max(30, gaps.nsmallest(3).max())]
+    ax.errorbar(
+        shown["sbic"], shown["wbic"], 2 * shown["wbic_mcse"], fmt="o", ms=4, capsize=2, color=BLUE
+    )
+    for label, x, y in shown[["sbic", "wbic"]].itertuples():
+        ax.annotate(str(label), (x, y), xytext=(5, -9), textcoords="offset points", **LITERAL)
+    offset = (shown["wbic"] - shown["sbic"]).median()
+    anchor = shown["sbic"].mean()
+    ax.axline(
+        (anchor, anchor + offset),
+        slope=1,
+        color=GREY,
+        linewidth=0.8,
+        label=f"WBIC = sBIC {offset:+.1f}",
+    )
+    ax.set(
+        xlabel="sBIC",
+        ylabel="WBIC (± 2 MCSE)",
+        title=f"WBIC against sBIC, for the leading {result.noun}s",
+    )
+    ax.ticklabel_format(useOffset=False)
+    ax.locator_params(nbins=5)
+    legend(ax)
+
+
+def _temperature(result: Comparison, figure: Figure) -> None:
+    whole, near = panels(figure, 1, 2, (10.5, 4.0))
+    labels = result.setup.labels
+    evidence = result.table.loc[labels, "evidence"].to_numpy()
+    leaders = np.sort(np.argsort(-evidence)[:4])
+    beta = 1 / np.log(result.setup.n or 100)
+    for row, colour in zip(leaders, PALETTE, strict=False):
+        curve = result.temperatures[result.temperatures["row"] == row]
+        label = f"{result.noun} {labels[row]}"
+        whole.plot(
+            curve["beta"],
+            curve["loglik"] - result.temperatures["loglik"].max(),
+            color=colour,
+            label=label,
+        )
+        warm = curve[curve["beta"] > beta / 2]
+        near.errorbar(warm["beta"], warm["loglik"], 2 * warm["loglik_mcse"], fmt=".-", color=colour)
+        near.axhline(evidence[row], color=colour, linewidth=0.8, linestyle=":")
+    whole.set(xscale="log", yscale="symlog", ylabel="mean log-likelihood, less its highest")
+    whole.set_ylim(top=1)
+    whole.set_title("The whole ladder")
+    near.set(
+        ylabel="mean log-likelihood", title="The evidence (dotted) is the area under each curve"
+    )
+    for ax in (whole, near):
+        if result.setup.n:
+            ax.axvline(
+                beta, color=GREY, linestyle="--", linewidth=0.8, label="WBIC's β = 1 / log n"
+            )
+        ax.set_xlabel("inverse temperature β")
+    legend(whole)
