@@ -180,7 +180,7 @@ def fa(file: Path, **options: Any) -> None:
 @_COMMON
 def mds(files: tuple[Path, ...], **options: Any) -> None:
     """Multidimensional scaling of matrices, pairs, triads or tetrads."""
-    from bayesrank.command.families import scaling
+    from bayesrank.command.scaling import scaling
 
     analyse(scaling, (files,), list(files), options)
 
