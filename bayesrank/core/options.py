@@ -10,6 +10,8 @@ SAMPLERS = ("auto", "gibbs", "hmc", "nuts")
 #: The laws of an error and the response curves that MDS knows.
 ERRORS = ("normal", "lognormal")
 RESPONSES = ("auto", "linear", "power", "spline")
+#: Johansen's cases of a cointegration model's constant and trend, the default first.
+DETERMINISTIC = ("restricted_constant", "none", "constant", "restricted_trend", "trend")
 #: The Monte Carlo error that sampling aims for, within a fixed budget, if the user sets none.
 DEFAULT_MCSE = 0.2
 

@@ -87,7 +87,9 @@ class RatioTest(Criterion):
     def methods(self, outcome: Outcome) -> str:
         kind, most = outcome.setup.calibration, outcome.details["null_draws"].fillna(0).max()
         law = "its own null law, by simulation"
-        if kind != "law":
+        if kind == "wild":
+            law = f"a wild bootstrap (the longest run had {most:.0f} samples)"
+        elif kind != "law":
             law = (
                 f"{'a permutation law' if kind == 'permutation' else 'a parametric bootstrap'} "
                 f"with early stopping (Besag and Clifford 1991; the longest run had {most:.0f} "

@@ -36,7 +36,7 @@ def pivotal_p(observed: float, law: PivotalLaw, alpha: float) -> PValue:
     """
     draws = _block(law, 0)
     for index in count(1):
-        p = _estimate(observed, draws)
+        p = tail_p(observed, draws)
         if index >= max(_BLOCKS, 0.1 / alpha) or p.value < alpha / _DECISIVE:
             break
         if abs(p.value - alpha) > 4 * p.mcse and p.mcse < max(0.05 * p.value, 0.001):
@@ -51,6 +51,11 @@ def _block(law: PivotalLaw, index: int) -> FloatArray:
     return law.draw(np.random.default_rng(index), _BLOCK, *law.shape)
 
 
+def default_resamples(alpha: float) -> int:
+    """Enough for a few to lie beyond the critical value."""
+    return max(399, int(np.ceil(4 / alpha)) - 1)
+
+
 def resampled_p(
     observed: float, draw: Callable[[], float], alpha: float, resamples: int | None = None
 ) -> PValue:
@@ -60,7 +65,7 @@ def resampled_p(
     the decision is that of all ``resamples``. It also stops once ``observed`` is far beyond all,
     or a p-value of α could hardly give so few or, unless ``resamples`` asks for precision, so many.
     """
-    most = resamples or max(399, int(np.ceil(4 / alpha)) - 1)
+    most = resamples or default_resamples(alpha)
     enough = max(int(alpha * (most + 1)), _FEWEST)
     draws, reached = np.empty(most), 0
     for used in range(1, most + 1):
@@ -76,9 +81,9 @@ def resampled_p(
         if bdtr(reached, used, alpha) < 1 / _DECISIVE:
             break
         settled = reached == 0 and used % 20 == 0
-        if settled and _estimate(observed, draws[:used]).value < alpha / _DECISIVE:
+        if settled and tail_p(observed, draws[:used]).value < alpha / _DECISIVE:
             break
-    return _estimate(observed, draws[:used])
+    return tail_p(observed, draws[:used])
 
 
 def _reaches(draws: FloatArray, observed: float) -> int:
@@ -86,7 +91,8 @@ def _reaches(draws: FloatArray, observed: float) -> int:
     return int(np.count_nonzero(draws >= observed - 1e-6))
 
 
-def _estimate(observed: float, draws: FloatArray) -> PValue:
+def tail_p(observed: float, draws: FloatArray) -> PValue:
+    """The share of a null law's ``draws`` that reach the observed statistic."""
     reached = _reaches(draws, observed)
     p = (reached + 1) / (len(draws) + 1)
     if reached == 0:

@@ -1,5 +1,6 @@
 """Likelihood-ratio tests of a rank against the next and against the saturated model."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,8 +8,18 @@ import numpy as np
 from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, stream
-from bayesrank.frequentist.monte_carlo import pivotal_p, resampled_p
+from bayesrank.frequentist.monte_carlo import PValue, pivotal_p, resampled_p
 from bayesrank.protocols.family import Candidates, Shuffling, Simulating
+
+
+class WildBootstrapping(Simulating):
+    """One wild bootstrap of the family's own calibrates both tests."""
+
+    ability = "a family with a wild bootstrap"
+
+    @abstractmethod
+    def wild_p(self, rank: int, alpha: float, resamples: int | None) -> tuple[PValue, PValue]:
+        """The tests of ``rank`` against the next and against the saturated model."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,9 @@ class RatioTests:
             return {}
         observed = family.lr_next(rank)
         law = family.null_law(rank) if self.calibration == "auto" else None
-        if law is None:
+        if wild := self._wild(rank):
+            p = wild[0]
+        elif law is None:
             resample = self._resampler(rank, "next", self.calibration == "permutation")
             p = resampled_p(observed, lambda: resample().lr_next(rank), self.alpha, self.resamples)
         else:
@@ -51,7 +64,9 @@ class RatioTests:
         if test is None:
             return {}
         p = test.p if test.df > 0 and self.family.can_test(rank) else np.nan
-        if p is None:
+        if p is None and (wild := self._wild(rank)):
+            p = wild[1].value
+        elif p is None:
             resample = self._resampler(rank, "saturated", permute=False)
 
             def draw() -> float:
@@ -66,6 +81,11 @@ class RatioTests:
             "p_saturated": p,
         }
 
+    def _wild(self, rank: int) -> tuple[PValue, PValue] | None:
+        if self.calibration == "auto" and isinstance(self.family, WildBootstrapping):
+            return self.family.wild_p(rank, self.alpha, self.resamples)
+        return None
+
     def _resampler(self, rank: int, purpose: str, permute: bool) -> Callable[[], Simulating]:
         rng = stream(self.seed, purpose, rank)
         if permute:
@@ -76,11 +96,13 @@ class RatioTests:
 
 
 def calibration(family: Candidates, rank: int, test: str) -> str | None:
-    """What the option ``test`` comes to: ``"law"``, ``"bootstrap"`` or ``"permutation"``."""
+    """What the option ``test`` comes to: law, wild, bootstrap or permutation."""
     if not isinstance(family, Simulating):
         return None
     if test != "auto":
         return test
+    if isinstance(family, WildBootstrapping):
+        return "wild"
     return "bootstrap" if family.null_law(rank) is None else "law"
 
 

@@ -14,6 +14,7 @@ from bayesrank.core.deferred import xr
 from bayesrank.core.errors import InputError, whole
 from bayesrank.core.options import Options
 from bayesrank.protocols.fit import Fit
+from bayesrank.protocols.outcome import Finding
 from bayesrank.protocols.sampling import Sampler
 
 
@@ -76,6 +77,10 @@ class Candidates(ABC):
 
     def data_notes(self, rank: int) -> list[str]:
         """What to distrust about these data, given the recommended rank. It must fit nothing."""
+        return []
+
+    def findings(self, rank: int, options: Options) -> list[Finding]:
+        """What checks of the model found at the recommended rank, whichever criteria were run."""
         return []
 
     def objection(self, criterion: str) -> str | None:

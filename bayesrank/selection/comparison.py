@@ -88,7 +88,7 @@ def conclude(run: Run) -> Comparison:
         tables={name: frame for each in criteria for name, frame in each.tables(run).items()},
         extras=run.extras,
         checks={},
-        findings=[*_edges(run, keys), *own],
+        findings=[*models.findings(rank, options), *_edges(run, keys), *own],
         notes=models.notes(rank, options) if fitted else models.data_notes(rank),
         store=Store(models.itself, setup, run.workers, run.samplers.get(ranks[-1]), run.tempered),
     )
