@@ -70,6 +70,13 @@ _FILE = _together(
         callback=lambda _, __, given: tuple(v.strip() for each in given for v in each.split(",")),
         help="Numbers or words that mean a missing value, such as -99,9. Or 'none'.",
     ),
+    click.option(
+        "--order",
+        multiple=True,
+        metavar="WORDS",
+        callback=lambda _, __, given: [each.split("|" if "|" in each else ",") for each in given],
+        help="The words of an unusual scale, lowest first, between commas or bars.",
+    ),
 )
 _COMPARE = _together(
     click.option("--criteria", help="Names, such as bic,sbic. A wrong one gets the whole list."),
@@ -116,8 +123,8 @@ _COMMON = _together(_PRIOR, _COMPARE, _OUTPUT, _FILE)
 def cli() -> None:
     """How many dimensions does my data have?
 
-    FILE is CSV, TSV or xlsx. COLUMNS are names, lists such as a,b,c, spans such as q1:q9
-    or patterns such as 'y_*'.
+    FILE is CSV, TSV, xlsx, SPSS, Stata or Parquet. COLUMNS are names, lists such as a,b,c,
+    spans such as q1:q9 or patterns such as 'y_*'.
     Where an option lists its values, the first is the default.
     Try: bayesrank demo
     """

@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.core.errors import InputError, listing, named
+from bayesrank.data.answers import worded_items
 from bayesrank.data.codes import item_columns, one_column, suspect_codes
 from bayesrank.data.files.numbers import as_codes, is_text
-from bayesrank.data.files.tables import Format, parse
+from bayesrank.data.files.reading import platform_columns, read_rows
+from bayesrank.data.files.tables import Format
 from bayesrank.data.inputs import Table, is_id
 from bayesrank.families.residuals import sample_rows
+
+#: A smaller share of columns that have the same words are groups, such as each parent's country.
+_ITEM_SHARE = 0.25
 
 
 def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[str]:
@@ -41,7 +46,7 @@ def matching(table: pd.DataFrame, patterns: Iterable[str], option: str) -> list[
 
 def kept_columns(path: Path, form: Format, drop: Iterable[str], notes: list[str]) -> pd.DataFrame:
     """A file's table, without the columns of ``--drop``."""
-    table = parse(path, form, notes)
+    table = read_rows(path, form, notes)
     return table.drop(columns=matching(table, drop, "--drop"))
 
 
@@ -64,13 +69,21 @@ def measurements(
     table: pd.DataFrame, notes: list[str], option: str, fewest: int, constants: bool = False
 ) -> list[str]:
     """Of the columns that the user did not name, those that vary and do not just label the rows."""
+    answers, platform = table.attrs.get("answers", {}), platform_columns(table)
+    table = table.drop(columns=platform)
+    table.attrs = {}  # pandas copies them with every column that is taken
     numbers, words = _numeric(table), table.select_dtypes(exclude=["number", "bool"])
     low, high = np.fmin.reduce(numbers.values), np.fmax.reduce(numbers.values)
-    text = [name for name in words if is_text(words[name])]
+    # Items whose words could not be coded stay, so that the family refuses them and says why.
+    items = worded_items(words, (word for each in answers.values() for word in each.values()))
+    if not answers and len(items) < _ITEM_SHARE * table.shape[1]:
+        items = []
+    text = [name for name in words if is_text(words[name]) and name not in items]
     flat = [*numbers.columns[np.isnan(low) | ((low == high) & (not constants))]]
     flat += [name for name in text if words[name].isna().all()]
     labels = {*_labels_rows(numbers), *(name for name in text if words[name].is_unique)} - {*flat}
     reasons = {
+        "the survey platform's own": platform,
         "row labels, IDs or dates": [name for name in table if name in labels],
         "text": [name for name in text if name not in labels and name not in flat],
         "empty or constant": flat,

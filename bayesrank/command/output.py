@@ -24,7 +24,7 @@ _TERMS = [
     (r"br\.FactorAnalysis", "`bayesrank fa`"),
     (r"br\.MDS", "`bayesrank mds`"),
     (r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed)`", r"--\1"),
-    (r"`(sep|sheet|subject|value)`", r"--\1"),
+    (r"`(order|sep|sheet|subject|value)`", r"--\1"),
     (r"^(In [XS], |[XYSD] )column", "Column"),
     (r"\b[XY] column", "column"),
     (r"^[SD] (has|is|must|gives)\b", r"The matrix \1"),
@@ -34,6 +34,9 @@ _TERMS = [
     (r"\bwith X\b", "with the predictors"),
     (r"Drop it or make it the index", "Leave it out"),
     (r"Correct that cell or, if", "Correct that cell, name its text with --missing or, if"),
+    (r"pd\.CategoricalDtype\(.*? order=\[\.\.\.\]\)", '--order "first,second,third"'),
+    (r"group, drop it\.", "group, leave it out with --drop."),
+    (r"no answer, make those cells empty", "no answer, name it with --missing"),
     (r"make those cells empty", "name them with --missing"),
 ]
 _QUOTED = re.compile(r"((?<!\w)'[^']*'(?!\w))")

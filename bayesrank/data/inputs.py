@@ -1,4 +1,4 @@
-"""Arrays, DataFrames and xarray objects, as checked matrices with labels."""
+"""Arrays, pandas and polars frames and xarray objects, as checked matrices with labels."""
 
 import re
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ import pandas as pd
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.core.labels import folded, pick, shown
+from bayesrank.data import answers
+from bayesrank.data.exports import NO_VALUE, bookkeeping, is_fault
 
 #: The most numbers in one table: 4 GB as float64.
 MAX_CELLS = 500_000_000
@@ -34,8 +36,11 @@ class Table(NamedTuple):
     indexed: bool = True  #: False if only the columns are labelled, as in a dict of arrays
 
 
-def as_table(name: str, data: Any) -> Table:
-    """Read one argument. A vector is one column."""
+def as_table(name: str, data: Any, *, new: bool = False) -> Table:
+    """Read one argument. A vector is one column, and answers in words become their numbers.
+
+    ``new`` rows are for a fit that was made on others.
+    """
     given = data
     if type(data) is not np.ndarray:
         data = _unwrap(name, data)
@@ -54,10 +59,11 @@ def as_table(name: str, data: Any) -> Table:
         if data.columns.has_duplicates:
             twice = data.columns[data.columns.duplicated()].unique()
             raise InputError(f"{name} has {named('column', twice)} more than once. Rename or drop.")
-        return Table(name, _numbers(name, data), data.index, data.columns, True, _has_index(given))
+        values = _numbers(name, data, new)
+        return Table(name, values, data.index, data.columns, True, _has_index(given))
     matrix = data.reshape(len(data), -1)
     if matrix.dtype.kind not in "fiub":
-        matrix = _numbers(name, pd.DataFrame(matrix))
+        matrix = _numbers(name, pd.DataFrame(matrix), new)
     values = matrix.astype(np.float64, copy=False)
     return Table(name, values, range(len(values)), range(values.shape[1]), False)
 
@@ -84,6 +90,7 @@ def _unwrap(name: str, data: Any) -> Any:
         raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if hasattr(data, "dims") and hasattr(data, "to_pandas") and len(data.dims) <= 2:
         data = data.to_pandas()
+    data = from_polars(data)
     if isinstance(data, pd.Series):
         return data.to_frame()
     if isinstance(data, pd.DataFrame):
@@ -91,6 +98,8 @@ def _unwrap(name: str, data: Any) -> Any:
     try:
         if isinstance(data, dict):
             return pd.DataFrame(data)
+        if hasattr(data, "column_names"):  # an Arrow table
+            return data.to_pandas()
         if hasattr(data, "columns"):
             return pd.DataFrame({column: np.asarray(data[column]) for column in data.columns})
         return np.asarray(data)
@@ -98,26 +107,67 @@ def _unwrap(name: str, data: Any) -> Any:
         raise InputError(f"{name} is not a rectangular table: {error}") from None
 
 
-def _numbers(name: str, frame: pd.DataFrame) -> FloatArray:
+def from_polars(data: Any) -> Any:
+    """A polars frame or series as a pandas frame, without pyarrow. Anything else as it is."""
+    if type(data).__module__.partition(".")[0] != "polars":
+        return data
+    frame = data.to_frame() if hasattr(data, "to_frame") else data.lazy().collect()
+    return pd.DataFrame(
+        {
+            column.name: pd.Categorical(column.to_list(), list(column.dtype.categories), True)
+            if type(column.dtype).__name__ == "Enum"
+            else column.to_numpy()
+            for column in frame.get_columns()
+        }
+    )
+
+
+def _numbers(name: str, frame: pd.DataFrame, new: bool) -> FloatArray:
     other = [label for label, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]
     if other:
         frame = frame.copy(deep=False)
+        frame.attrs = {}  # pandas copies them with every column that is taken
+        known = answers.codings(frame, new=new)
+        if len(known) >= answers.FEWEST_ITEMS and (own := bookkeeping(frame.columns, True)):
+            raise InputError(
+                f"{name} has the survey platform's own {named('column', own)} beside the answers. "
+                "Keep only the items, as br.read_table does."
+            )
     for label in other:
         column = frame[label]
-        if column.dtype.kind in "cmM" or isinstance(column.dtype, pd.CategoricalDtype):
-            raise InputError(
-                f"{name} column {listing([label])} has type {column.dtype}, not real numbers. "
-                "Drop it, make it the index, or code it as numbers."
-            )
-        frame[label] = pd.to_numeric(column, errors="coerce")
-        text = np.flatnonzero(frame[label].isna() & column.notna())
-        if len(text):
-            raise InputError(
-                f"{name} column {listing([label])} holds text ({listing([column.iloc[text[0]]])} "
-                f"in row {listing([frame.index[text[0]]])}). Correct that cell or, if the column "
-                "is a label or a group, drop it or code it as numbers."
-            )
+        frame[label] = (
+            answers.coded(column, known[label]) if label in known else _parsed(name, frame, label)
+        )
     return np.asarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
+
+
+def _parsed(name: str, frame: pd.DataFrame, label: Any) -> pd.Series:
+    """A column of objects as numbers, or the reason why it is not."""
+    column, where = frame[label], f"{name} column {listing([label])}"
+    if column.dtype.kind == "O" and len(faults := column[column.astype(object).map(is_fault)]):
+        raise InputError(
+            f"{where} holds {listing(faults.iloc[:1])} in row {listing(faults.index[:1])}. "
+            + (
+                "Open the workbook in a spreadsheet program and save it, which stores the values."
+                if faults.iloc[0].endswith(NO_VALUE)
+                else "That is a spreadsheet's error: correct the cell or make it empty."
+            )
+        )
+    if column.dtype.kind == "O" and answers.has_few_words(column):
+        raise answers.unknown_order(name, frame, label)
+    if column.dtype.kind in "cmM" or isinstance(column.dtype, pd.CategoricalDtype):
+        raise InputError(
+            f"{where} has type {column.dtype}, not real numbers. Drop it, make it the index, or "
+            "code it as numbers."
+        )
+    numbers = pd.to_numeric(column, errors="coerce")
+    if len(text := column[numbers.isna() & column.notna()]):
+        raise InputError(
+            f"{where} holds text ({listing(text.iloc[:1])} in row {listing(text.index[:1])}). "
+            "Correct that cell or, if the column is a label or a group, drop it or code it as "
+            "numbers."
+        )
+    return numbers
 
 
 def aligned(first: Table, second: Table) -> Table:
@@ -163,7 +213,7 @@ def with_columns(name: str, data: Any, columns: Any) -> Table:
             raise InputError(f"{name} lacks {named('column', absent)}, which the fit needs.")
     elif data.ndim == 1 and len(wanted) > 1:
         data = data[None]
-    table = as_table(name, data)
+    table = as_table(name, data, new=True)
     if table.values.shape[1] != len(wanted):
         raise InputError(f"{name} has {table.values.shape[1]} columns; the fit has {len(wanted)}.")
     return table._replace(indexed=indexed)

@@ -204,7 +204,7 @@ def test_a_saved_result_is_shown_as_it_was_printed(run, tmp_path):
         ("ppca in.csv", CLEAN + "1,2,3,4,5,6\n", "Line 42"),
         ("ppca in.csv", "a;b\n1.234;5\n2.500;700\n12;8\n", "--decimal"),
         ("ppca in.csv", CLEAN.replace(str(TABLE.iloc[4, 1]), "12%"), "'12%' in row 6"),
-        ("fa in.csv", TABLE.gt(0).replace({True: "yes", False: "no"}).to_csv(), "as numbers"),
+        ("fa in.csv", TABLE.gt(0).replace({True: "hot", False: "cold"}).to_csv(), "as numbers"),
         ("fa in.csv", "A,,B,,C,\n1,2,1,2,1,2\n" + "3,1,4,1,5,2\n" * 9, "merged cells"),
         ("ppca in.csv --report out.pdf", CLEAN, ".html"),
         ("ppca in.csv --ranks many", CLEAN, "--ranks"),

@@ -44,6 +44,12 @@ def command(page, shown):
     assert last["loglik"] == pytest.approx(saturated)
 
 
+def data(page, shown):
+    np.testing.assert_array_equal(page.table, page.codes + 1)
+    assert shown["table.attrs"] == dict(enumerate(page.words, 1))
+    assert shown["br.compare("] == 1
+
+
 def factor_analysis(page, shown):
     loadings, correlations, uniquenesses, communalities = shown["fit.loadings,"]
     assert page.result.rank == 2

@@ -1,1 +1,1 @@
-"""Tables and matrices from CSV, TSV and xlsx files, as people save them."""
+"""Tables and matrices from files, as people save them."""

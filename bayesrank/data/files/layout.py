@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from bayesrank.core.errors import InputError, listing
+from bayesrank.data.exports import is_fault
 from bayesrank.data.files.numbers import MISSING, is_number, unit_of
 
 Rows = list[list[str]]
@@ -49,7 +50,8 @@ def locate(rows: Rows, header: bool | None) -> tuple[int, list[str] | None]:
         for i, size in enumerate(sizes)
         if size > min(0.6 * width, width - 1) or size >= 0.6 * width > 1
     ]
-    numeric = [i for i in wide if any(map(is_number, rows[i]))]
+    seen = Counter(cell for row in rows for cell in enumerate(row) if cell[1])
+    numeric = [i for i in wide if _holds_data(rows[i], seen)]
     if not numeric or (len(wide) < 2 and sum(size > 0 for size in sizes) < 3):
         raise InputError(
             "The file holds no table of numbers. If it does, name its separator with `sep`."
@@ -78,6 +80,13 @@ def locate(rows: Rows, header: bool | None) -> tuple[int, list[str] | None]:
             break
         start -= 1
     return start, None
+
+
+def _holds_data(row: list[str], seen: Counter[tuple[int, str]]) -> bool:
+    """Whether a row has a number, or mostly words that recur in their columns, as answers do."""
+    if any(is_number(cell) or is_fault(cell) for cell in row):
+        return True
+    return 2 * sum(seen[cell] > 1 for cell in enumerate(row)) > sum(map(bool, row))
 
 
 def _is_header(row: list[str], below: Rows) -> bool:

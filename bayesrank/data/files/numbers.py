@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bayesrank.core.errors import InputError
+from bayesrank.data.exports import is_fault
 
 MISSING = frozenset(
     ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?"]
@@ -91,7 +92,7 @@ def to_numbers(column: pd.Series, decimal: str, missing: Iterable[str] = ()) -> 
             return cell
 
     parsed = {cell: parse(cell) for cell in distinct}
-    text = sum(not isinstance(value, int | float) for value in parsed.values())
+    text = sum(not (isinstance(value, int | float) or is_fault(value)) for value in parsed.values())
     numbers = sum(isinstance(value, int | float) and value == value for value in parsed.values())
     if text > numbers:
         return column.map(
@@ -101,8 +102,10 @@ def to_numbers(column: pd.Series, decimal: str, missing: Iterable[str] = ()) -> 
 
 
 def is_text(column: pd.Series) -> bool:
-    """Whether a column has words and no numbers."""
-    return (
-        column.dtype.kind not in "fiub"
-        and not column.map(lambda cell: isinstance(cell, float) and cell == cell).any()
-    )
+    """Whether a column has words and no numbers. A spreadsheet's errors are not words."""
+    if column.dtype.kind in "fiub":
+        return False
+    cells = column.dropna().unique()
+    if any(isinstance(cell, int | float) and not isinstance(cell, bool) for cell in cells):
+        return False
+    return len(cells) == 0 or not all(map(is_fault, cells))

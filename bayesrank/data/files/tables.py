@@ -1,10 +1,9 @@
-"""Reading one table from a CSV, TSV or xlsx file, as people save them."""
+"""Reading one table from a file, as people save them."""
 
 from __future__ import annotations
 
 import io
-import warnings
-import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,8 +14,10 @@ import pandas as pd
 
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.data.files.layout import evenness, locate, split
-from bayesrank.data.files.margins import without_remarks, without_summaries
+from bayesrank.data.files.margins import without_questions, without_remarks, without_summaries
 from bayesrank.data.files.numbers import decimal_mark, is_number, is_text, to_numbers
+from bayesrank.data.files.typed import READERS
+from bayesrank.data.files.workbooks import read_sheet
 
 MAX_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 100_000_000
@@ -36,10 +37,14 @@ class Format:
     header: bool | None = None
     skip: int = 0
     missing: tuple[str, ...] = ()
+    order: Sequence[Sequence[Any]] = ()
 
 
 def parse(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
-    """The table, indexed by line number. A column without a name is called ``Unnamed: i``."""
+    """The table, indexed by line number. A column without a name is called ``Unnamed: i``.
+
+    Its ``attrs`` say whether it has a ``header``, and give any ``questions`` and ``answers``.
+    """
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no file {path}.")
     suffix = path.suffix.lower()
@@ -54,33 +59,35 @@ def parse(path: Path, form: Format, notes: list[str]) -> pd.DataFrame:
             f"{path.name} is over the limit of {limit // 10**6:,} MB. Use fewer rows, a CSV file, "
             "or pandas and the library."
         )
+    if suffix in READERS:
+        return _typed(READERS[suffix](path, form.missing, notes), form)
     body, names, decimal = (_workbook if workbook else _text)(path, form)
     return _tidy(body, names, decimal, form.missing, notes)
 
 
+def _typed(table: pd.DataFrame, form: Format) -> pd.DataFrame:
+    """Such a file has no margins, but it may hold numbers as text."""
+    attrs, table.attrs = {"questions": {}, "answers": {}} | table.attrs | {"header": True}, {}
+    if table.empty:
+        raise InputError("The file holds no data.")
+    _refuse_repeats(table)
+    for name in _with_text(table):
+        if table[name].dtype.kind == "O" and not isinstance(table[name].dtype, pd.CategoricalDtype):
+            text = table[name].map(str, na_action="ignore")
+            table[name] = to_numbers(text, form.decimal or ".", form.missing)
+    table = table.set_axis(np.arange(len(table)) + 1)
+    table.attrs = attrs
+    return table
+
+
+def _refuse_repeats(table: pd.DataFrame) -> None:
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()].unique()
+        raise InputError(f"The header has {named('column', twice)} twice. Rename or drop.")
+
+
 def _workbook(path: Path, form: Format) -> tuple[pd.DataFrame, list[str] | None, str]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            sheets = pd.read_excel(
-                path,
-                None,
-                header=None,
-                dtype=object,
-                keep_default_na=False,
-                na_values=[""],
-                engine="openpyxl",
-            )
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError):
-        raise InputError(f"{path.name} is not an xlsx workbook, or it is damaged.") from None
-    filled = {name: sheet for name, sheet in sheets.items() if sheet.notna().any(axis=None)}
-    chosen = [name for name in filled if form.sheet is None or name.lower() == form.sheet.lower()]
-    if len(chosen) != 1:
-        raise InputError(
-            f"Choose with `sheet`: {path.name} has data in {named('sheet', filled)}."
-            if filled
-            else f"{path.name} is empty."
-        )
-    grid = filled[chosen[0]].iloc[form.skip :]
+    grid = read_sheet(path, form.sheet).iloc[form.skip :]
     head = [
         ["" if pd.isna(cell) else str(cell).strip() for cell in row]
         for row in grid.head(_HEAD_LINES).to_numpy()
@@ -173,13 +180,10 @@ def _tidy(
     text = _with_text(body)
     body[text] = body[text].replace(r"^\s*$", None, regex=True)
     body = body.dropna(how="all")
-    body = without_remarks(body.set_axis(columns[: body.shape[1]], axis=1), notes)
+    body, questions = without_questions(body.set_axis(columns[: body.shape[1]], axis=1))
+    body = without_remarks(body, notes)
     body = body.loc[:, body.notna().any().to_numpy() | np.array(given[: body.shape[1]], dtype=bool)]
-    if body.columns.has_duplicates:
-        raise InputError(
-            f"The header has {named('column', body.columns[body.columns.duplicated()].unique())} "
-            "twice. Rename or drop."
-        )
+    _refuse_repeats(body)
     if stray := [
         name
         for name in body.columns[1:]
@@ -193,8 +197,9 @@ def _tidy(
     table = body.copy()
     for name in _with_text(body):
         table[name] = to_numbers(body[name], decimal, missing)
-    table.attrs["header"] = names is not None
-    return without_summaries(table, notes)
+    table = without_summaries(table, notes)
+    table.attrs = {"header": names is not None, "questions": questions, "answers": {}}
+    return table
 
 
 def with_row_labels(table: pd.DataFrame, used: list[str]) -> pd.DataFrame:

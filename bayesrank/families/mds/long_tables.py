@@ -9,7 +9,7 @@ import pandas as pd
 from bayesrank.core.arrays import IntArray
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.core.labels import as_text, folded
-from bayesrank.data.inputs import as_table, refuse_file_name
+from bayesrank.data.inputs import as_table, from_polars, refuse_file_name
 from bayesrank.families.mds.comparisons import Comparisons, tally
 from bayesrank.families.mds.geometry import pair_number
 from bayesrank.families.mds.judgements import check_objects
@@ -25,7 +25,7 @@ def _columns(table: Any, positional: Mapping[int, str]) -> tuple[pd.DataFrame, d
     """A long table without its blank rows, and its columns by lower-case name."""
     refuse_file_name("`table`", table)
     try:
-        frame = pd.DataFrame(table).dropna(how="all")
+        frame = pd.DataFrame(from_polars(table)).dropna(how="all")
     except (TypeError, ValueError):
         raise InputError("`table` must be a table with a row for each judgement.") from None
     if list(frame.columns) == list(range(frame.shape[1])) and frame.shape[1] in positional:
