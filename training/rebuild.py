@@ -85,9 +85,9 @@ def train(examples):
     return {"centre": centre.tolist(), "scale": scale.tolist(), "networks": networks}
 
 
-def write(rule, numbers):
+def write(rule, numbers, beside=network):
     text = json.dumps(numbers, separators=(",", ":"))
-    Path(network.__file__).with_name(f"{rule}.json").write_text(text + "\n", "utf-8")
+    Path(beside.__file__).with_name(f"{rule}.json").write_text(text + "\n", "utf-8")
 
 
 if __name__ == "__main__":

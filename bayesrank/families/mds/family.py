@@ -15,9 +15,12 @@ from bayesrank.core.deferred import pm, xr
 from bayesrank.core.errors import InputError, named, of_type, one_of, positive, whole
 from bayesrank.core.labels import pick
 from bayesrank.core.options import ERRORS, RESPONSES, Options
-from bayesrank.core.threads import serial_blas
+from bayesrank.core.threads import lazy, serial_blas
 from bayesrank.families.mds import long_tables, matrices
 from bayesrank.families.mds.comparisons import Comparisons, tally
+from bayesrank.families.mds.count.pooling import pool
+from bayesrank.families.mds.count.sketches import ChoiceSketch, RatingSketch, Sketch
+from bayesrank.families.mds.count.verdict import MAX_DIMENSIONS, Verdict, count, judge
 from bayesrank.families.mds.fit import MDSFit
 from bayesrank.families.mds.geometry import distances, map_params, pair_number, square
 from bayesrank.families.mds.judgements import Judgements, Solution, check_objects
@@ -28,6 +31,7 @@ from bayesrank.families.mds.search import Search
 from bayesrank.families.simulation import Noise, signal_sizes
 from bayesrank.frequentist.information import low_rank_coefficient
 from bayesrank.numerics.linalg import leading_signs
+from bayesrank.protocols.counting import Count, Counting
 from bayesrank.protocols.family import (
     Family,
     Predicting,
@@ -38,12 +42,11 @@ from bayesrank.protocols.family import (
 )
 from bayesrank.protocols.fit import components
 
-MAX_DIMENSIONS = 20
 #: A dimension that explains less than this share of the variance is called small.
 _SMALL = 0.01
 
 
-class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
+class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Counting):
     """Multidimensional scaling: judgements of pairs are noisy distances in a Euclidean map.
 
     Parameters
@@ -233,6 +236,21 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
             f"Multidimensional scaling: {self.judgements.m:,} objects, "
             f"{self.judgements.description}"
         )
+
+    @lazy
+    def _verdict(self) -> Verdict:
+        data = self.judgements
+        sketch: Sketch
+        if isinstance(data, Ratings):
+            pooled = pool(*data.records[2:5], len(data.pair_counts))
+            sketch = RatingSketch(data.m, False, pooled)
+        else:
+            sketch = ChoiceSketch(data.m, False, data.kernel)
+        with serial_blas:
+            return judge(sketch)
+
+    def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
+        return count(self._verdict, self.ranks[-1], options.alpha, rng)
 
     def solution(self, rank: int) -> Solution:
         """The fit on the working scale."""

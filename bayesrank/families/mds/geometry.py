@@ -4,6 +4,7 @@ A map is stored as dimensions × objects. Pair (i, j) with j < i has the number 
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
@@ -116,3 +117,13 @@ def principal(x: FloatArray) -> FloatArray:
     """The same map, centred and turned to its principal axes."""
     centred = x - x.mean(axis=1, keepdims=True)
     return np.ascontiguousarray(np.linalg.eigh(centred @ centred.T)[1].T[::-1] @ centred)
+
+
+def completed(d: FloatArray, seen: Any, objects: int) -> FloatArray:
+    """Where a distance was not ``seen``, the shortest path over those that were."""
+    if seen.all():
+        return d
+    from scipy.sparse.csgraph import shortest_path
+
+    paths = shortest_path(square(np.maximum(d, 1e-6) * seen, objects), directed=False)
+    return np.where(seen, d, paths[pair_ends(objects)])

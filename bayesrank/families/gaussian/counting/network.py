@@ -25,15 +25,15 @@ def windows(features: FloatArray, centre: FloatArray, scale: FloatArray) -> Floa
 
 
 @cache
-def _numbers(rule: str) -> tuple[FloatArray, FloatArray, list[list[Any]]]:
-    saved = json.loads(files(__package__).joinpath(f"{rule}.json").read_text("utf-8"))
+def _numbers(rule: str, package: str) -> tuple[FloatArray, FloatArray, list[list[Any]]]:
+    saved = json.loads(files(package).joinpath(f"{rule}.json").read_text("utf-8"))
     networks = [[tuple(map(np.array, layer)) for layer in each] for each in saved["networks"]]
     return np.array(saved["centre"]), np.array(saved["scale"]), networks
 
 
-def probabilities(rule: str, features: FloatArray) -> FloatArray:
+def probabilities(rule: str, features: FloatArray, package: str = __package__) -> FloatArray:
     """(rank, answer): the mean over the rule's networks of their probabilities of the ranks."""
-    centre, scale, networks = _numbers(rule)
+    centre, scale, networks = _numbers(rule, package)
     inputs, total = windows(features, centre, scale), []
     for *hidden, (last, offset) in networks:
         values = inputs

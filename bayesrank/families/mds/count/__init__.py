@@ -1,0 +1,1 @@
+"""The robust test and the major number, from quick fits that assume little."""
