@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bayesrank.api.single import wbic as wbic
     from bayesrank.core.errors import InputError as InputError
     from bayesrank.data.files.reading import read_table as read_table
+    from bayesrank.data.ordinal import polychoric as polychoric
     from bayesrank.families.factor_analysis import FactorAnalysis as FactorAnalysis
     from bayesrank.families.gaussian.posterior import LoadingPrior as LoadingPrior
     from bayesrank.families.mds import MDS as MDS
@@ -37,6 +38,7 @@ _HOMES = {
     "compare": "api.comparison",
     "InputError": "core.errors",
     "read_table": "data.files.reading",
+    "polychoric": "data.ordinal",
     "FactorAnalysis": "families.factor_analysis",
     "LoadingPrior": "families.gaussian.posterior",
     "MDS": "families.mds",

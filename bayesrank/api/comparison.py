@@ -41,7 +41,7 @@ def compare(
     ranks
         The ranks to show. By default all or, where there are many, enough to pass the answer.
     criteria
-        Any of ``"bic"``, ``"sbic"``, ``"lrt"``, ``"wbic"`` and ``"evidence"``. The default is
+        Any of ``"major"``, ``"parallel"``, ``"ekc"``, ``"map"``, ``"bic"``, ``"sbic"``, ``"lrt"``, ``"wbic"`` and ``"evidence"``. The default is
         those of the first four that the family can serve, and ``"wbic"`` for PyMC models.
     alpha
         The level of each test in the sequence.

@@ -114,6 +114,7 @@ _LATENT = _together(
     click.option(
         "--n", type=int, help="FILE is a covariance or correlation matrix of N observations."
     ),
+    click.option("--groups", metavar="COLUMN", help="Rows with one label may be dependent."),
 )
 _COMMON = _together(_PRIOR, _COMPARE, _OUTPUT, _FILE)
 

@@ -1,6 +1,5 @@
 """Choosing a table's columns."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,12 +9,11 @@ import pandas as pd
 
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.data.answers import worded_items
-from bayesrank.data.codes import item_columns, one_column, suspect_codes
+from bayesrank.data.codes import one_column, suspect_codes
 from bayesrank.data.files.numbers import as_codes, is_text
 from bayesrank.data.files.reading import platform_columns, read_rows
 from bayesrank.data.files.tables import Format
 from bayesrank.data.inputs import Table, is_id
-from bayesrank.families.residuals import sample_rows
 
 #: A smaller share of columns that have the same words are groups, such as each parent's country.
 _ITEM_SHARE = 0.25
@@ -99,26 +97,6 @@ def measurements(
     if left_out:
         notes.append(f"Not analysed, as {left_out}. To choose the columns, use {option}.")
     return used
-
-
-def off_scale_notes(table: pd.DataFrame) -> list[str]:
-    """A note if most columns are items with one range of answers, and a few are something else."""
-    numbers = _numeric(table.iloc[sample_rows(len(table))])
-    values = numbers.values
-    ranges = {j: (np.nanmin(values[:, j]), np.nanmax(values[:, j])) for j in item_columns(values)}
-    if not ranges:
-        return []
-    low, high = Counter(ranges.values()).most_common(1)[0][0]
-    fitting = {
-        j
-        for j, (bottom, top) in ranges.items()
-        if low - 1 <= bottom and top <= high + 1 and (top - bottom > 1 or high - low < 3)
-    }
-    odd = [name for j, name in enumerate(numbers.columns) if j not in fitting]
-    return [
-        f"Most columns are items answered from {low:g} to {high:g}, unlike {named('column', odd)}, "
-        "which were analysed with them. If those are not items, leave them out with --drop."
-    ] * bool(odd)
 
 
 def without_codes(

@@ -7,7 +7,6 @@ from bayesrank.command.columns import (
     kept_columns,
     matching,
     measurements,
-    off_scale_notes,
     without_codes,
 )
 from bayesrank.data.files.correlations import as_covariance
@@ -40,5 +39,4 @@ def latent(
     table = kept_columns(file, form, drop, notes)
     names = matching(table, columns, "--columns") or measurements(table, notes, "--columns", 2)
     table = without_codes(with_row_labels(table, names)[names], form.missing)
-    notes += [] if columns else off_scale_notes(table)
     return family(table, prior=prior, **options)

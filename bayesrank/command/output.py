@@ -37,6 +37,7 @@ _TERMS = [
     (r"pd\.CategoricalDtype\(.*? order=\[\.\.\.\]\)", '--order "first,second,third"'),
     (r"group, drop it\.", "group, leave it out with --drop."),
     (r"no answer, make those cells empty", "no answer, name it with --missing"),
+    (r"not items, leave them out", "not items, leave them out with --drop"),
     (r"make those cells empty", "name them with --missing"),
 ]
 _QUOTED = re.compile(r"((?<!\w)'[^']*'(?!\w))")
@@ -72,7 +73,7 @@ def as_json(result: Result, fit: bool) -> str:
     }
     if result.checks:
         content["checks"] = {name: _rows(table) for name, table in result.checks.items()}
-    if fit and "loglik" in result.table:
+    if fit and result.has_fit:
         tables = result.fit().tables().items()
         content["fit"] = {name: _rows(table.rename_axis("label")) for name, table in tables}
     return json.dumps(content, allow_nan=False, indent=2, default=str)

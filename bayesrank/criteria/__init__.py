@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bayesrank.core.errors import InputError, one_of
-from bayesrank.criteria import bic, evidence, lrt, major, sbic, wbic
+from bayesrank.criteria import bic, ekc, evidence, lrt, major, map, parallel, sbic, wbic
 from bayesrank.criteria.base import Criterion
 
 #: In the order of the table's columns. Their choices are listed in the reverse order.
@@ -15,6 +15,9 @@ CRITERIA: dict[str, Criterion] = {
         wbic.WBIC(),
         evidence.Evidence(),
         lrt.RatioTest(),
+        map.MinimumPartial(),
+        ekc.EmpiricalKaiser(),
+        parallel.Parallel(),
         major.Major(),
     )
 }

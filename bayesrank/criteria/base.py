@@ -51,6 +51,17 @@ class Run:
                 self.columns["loglik"] = np.array([self.models.loglik(k) for k in self.ranks])
                 self.columns["n_params"] = np.array([self.models.n_params(k) for k in self.ranks])
 
+    def record(self, columns: dict[str, FloatArray], beyond: float = np.nan) -> None:
+        """Add columns whose values start at the first candidate rank, and may end anywhere."""
+        places = np.subtract(self.ranks, self.models.ranks[0])
+        for name, values in columns.items():
+            self.columns[name] = np.append(values, beyond)[np.minimum(places, len(values))]
+
+    def choose(self, name: str, rank: int) -> None:
+        """Record a choice made among all ranks. A recommendation is the nearest one tried."""
+        allowed = self.ranks if name == self.rule else self.models.ranks
+        self.best[name] = min(allowed, key=lambda tried: (abs(tried - rank), -tried))
+
     def pick_highest(self, name: str, values: FloatArray) -> None:
         """Record a column, and the rank at which it peaks."""
         self.columns[name], self.best[name] = values, self.ranks[values.argmax()]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank.core.arrays import FloatArray, stream
+from bayesrank.core.arrays import stream
 from bayesrank.core.colours import BLACK, BLUE
 from bayesrank.core.progress import progress_bar
 from bayesrank.criteria.base import HEADROOM, Choice, Criterion, Run
@@ -36,17 +36,16 @@ class Major(Criterion):
         models, rng = run.models, stream(run.seed, self.name)
         with progress_bar("Counting", 1, run.workers.progress):
             count: Count = models.count(run.ranks[-1], run.options, rng)
-        first, places = models.ranks[0], np.subtract(run.ranks, models.ranks[0])
-        run.kept[self.name], chances = count, _at(count.probabilities, places, 0.0)
-        run.columns |= {"major_prob": chances, "p_robust": _at(count.p_values, places, np.nan)}
+        first, run.kept[self.name] = models.ranks[0], count
+        run.record({"major_prob": count.probabilities}, 0.0)
+        run.record({"p_robust": count.p_values})
         order = np.argsort(-count.probabilities, kind="stable")[:_MOST_PLAUSIBLE]
         enough = int(np.searchsorted(count.probabilities[order].cumsum(), _COVERAGE)) + 1
         plausible = list(
             dict.fromkeys([*(order[:enough] + first).tolist(), *count.levels.values()])
         )
-        # If the user's ranks leave the number out, the nearest of them stands for it.
-        nearest = min(run.ranks, key=lambda rank: (abs(rank - plausible[0]), -rank))
-        run.best |= {"major": nearest, "robust": count.detectable}
+        run.choose("major", plausible[0])
+        run.choose("robust", count.detectable)
         run.extras[self.name] = {
             "plausible": plausible,
             "probability": float(count.probabilities.max()),
@@ -79,7 +78,3 @@ class Major(Criterion):
 
     def methods(self, outcome: Outcome) -> str:
         return str(outcome.extras[self.name]["method"])
-
-
-def _at(values: FloatArray, places: Any, beyond: float) -> FloatArray:
-    return np.append(values, beyond)[np.minimum(places, len(values))]

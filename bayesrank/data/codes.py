@@ -1,5 +1,6 @@
 """Numbers that stand for a missing value, such as −99, or 9 among answers from 1 to 5."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -102,3 +103,22 @@ def code_notes(table: Table, rows: IntArray | slice = slice(None)) -> list[str]:
     if codes is None:
         return []
     return [f"{codes.described(table)} If so, make those cells empty: codes look like a dimension."]
+
+
+def off_scale_notes(table: Table) -> list[str]:
+    """A note if most columns are items with one range of answers, and a few are something else."""
+    values = table.values
+    ranges = {j: (np.nanmin(values[:, j]), np.nanmax(values[:, j])) for j in item_columns(values)}
+    if not ranges:
+        return []
+    low, high = Counter(ranges.values()).most_common(1)[0][0]
+    fitting = {
+        j
+        for j, (bottom, top) in ranges.items()
+        if low - 1 <= bottom and top <= high + 1 and (top - bottom > 1 or high - low < 3)
+    }
+    odd = [name for j, name in enumerate(table.columns) if j not in fitting]
+    return [
+        f"Most columns are items answered from {low:g} to {high:g}, unlike {named('column', odd)}, "
+        "which were analysed with them. If those are not items, leave them out."
+    ] * bool(odd)

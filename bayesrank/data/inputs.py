@@ -1,5 +1,6 @@
 """Arrays, pandas and polars frames and xarray objects, as checked matrices with labels."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -50,11 +51,7 @@ def as_table(name: str, data: Any, *, new: bool = False) -> Table:
         )
     if data.size == 0:
         raise InputError(f"{name} is empty: its shape is {data.shape}.")
-    if data.size > MAX_CELLS:
-        raise InputError(
-            f"{name} has {data.size:,} cells and the limit is {MAX_CELLS:,}. With these columns, "
-            f"{MAX_CELLS * len(data) // data.size:,} rows would fit."
-        )
+    check_size(name, data.shape)
     if isinstance(data, pd.DataFrame):
         if data.columns.has_duplicates:
             twice = data.columns[data.columns.duplicated()].unique()
@@ -66,6 +63,15 @@ def as_table(name: str, data: Any, *, new: bool = False) -> Table:
         matrix = _numbers(name, pd.DataFrame(matrix), new)
     values = matrix.astype(np.float64, copy=False)
     return Table(name, values, range(len(values)), range(values.shape[1]), False)
+
+
+def check_size(name: str, shape: tuple[int, ...]) -> None:
+    """Refuse a table that would not fit in memory, before any of it is read."""
+    if (cells := math.prod(shape)) > MAX_CELLS:
+        raise InputError(
+            f"{name} has {cells:,} cells and the limit is {MAX_CELLS:,}. With these columns, "
+            f"{MAX_CELLS * shape[0] // cells:,} rows would fit."
+        )
 
 
 def _has_index(data: Any) -> bool:
@@ -248,6 +254,12 @@ _ROUNDING = 1e-14
 _LARGEST = 1e100
 
 
+def constant_columns(values: FloatArray) -> Any:
+    """Which columns differ by no more than rounding."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return high - low <= _ROUNDING * np.maximum(-low, high)
+
+
 def _check_each_column(table: Table, empty: bool, constant: bool) -> bool:
     name, values = table.name, table.values
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -269,7 +281,7 @@ def _check_each_column(table: Table, empty: bool, constant: bool) -> bool:
                 f"({named('column', pick(table.columns, gaps.any(axis=0)))}). This model needs "
                 "complete rows: drop or fill them."
             )
-    if not constant and (flat := high - low <= _ROUNDING * size).any():
+    if not constant and (flat := constant_columns(values)).any():
         raise InputError(
             f"{name} is constant in {named('column', pick(table.columns, flat))}. A column "
             "with no variance cannot be analysed: drop it."

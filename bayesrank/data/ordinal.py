@@ -8,9 +8,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.data.inputs import as_table, check_cells
 
 #: A column with at most this many different values is an item. Scales run to 0–10.
 MOST_CATEGORIES = 11
@@ -219,3 +221,14 @@ def positive_definite(matrix: FloatArray, floor: float = 0.005) -> FloatArray:
         return matrix
     raised = (vectors * np.maximum(values, floor)) @ vectors.T
     return np.asarray(raised / np.sqrt(np.outer(raised.diagonal(), raised.diagonal())))
+
+
+def polychoric(X: Any) -> pd.DataFrame:
+    """The polychoric correlations of a table's items, each from the rows that have both answers.
+
+    A column of more than 11 different values is taken as continuous, and its correlations with
+    items are polyserial. The matrix may be indefinite.
+    """
+    table = as_table("X", X)
+    check_cells(table, empty=True)
+    return pd.DataFrame(latent_correlations(as_items(table.values)).matrix, *[table.columns] * 2)

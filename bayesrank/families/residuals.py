@@ -20,8 +20,11 @@ def sample_rows(n: int) -> IntArray:
 
 def outlier_notes(table: Table, rows: IntArray) -> list[str]:
     """A note on codes for missing values, or else on a very extreme cell among ``rows``."""
-    if notes := code_notes(table, rows):
-        return notes
+    return code_notes(table, rows) or extreme_notes(table, rows)
+
+
+def extreme_notes(table: Table, rows: IntArray) -> list[str]:
+    """A note on a very extreme cell among ``rows``."""
     values = np.sort(table.values[rows], axis=0)  # NaN sorts last
     last, columns = np.isfinite(values).sum(axis=0) - 1, np.arange(values.shape[1])
     low, middle, high = (values[(last * share).astype(int), columns] for share in (0.1, 0.5, 0.9))

@@ -14,7 +14,7 @@ from bayesrank.present.summary import explanation, headline, reasons
 from bayesrank.selection.comparison import Comparison
 
 _WIDTH = 100
-_FORMATS = FORMATS | dict.fromkeys(("draws", "ess", "divergences", "rungs"), ".0f")
+_FORMATS = FORMATS | {"variance": ".1%", "times the noise": ",.1f"} | dict.fromkeys(("draws", "ess", "divergences", "rungs"), ".0f")
 _CHECKS = {
     "posterior": "Convergence of the ordinary posteriors",
     "loo": "Leave-one-out cross-validation",
@@ -53,7 +53,9 @@ def blocks(result: Comparison) -> list[tuple[pd.DataFrame, str]]:
     groups[SCALE * on_scale] = ["loglik", "n_params"]
     for each in result.criteria:
         groups.setdefault(each.caption, []).extend(each.columns)
-    parts = {caption: [name for name in names if name in text] for caption, names in groups.items()}
+    parts = {
+        caption: [n for n in dict.fromkeys(names) if n in text] for caption, names in groups.items()
+    }
     parts = {caption: names for caption, names in parts.items() if names}
     parts[list(parts)[-1]] += [name for name in result.setup.effect_sizes if name in text]
     return [(text[names], caption) for caption, names in parts.items()]
@@ -76,7 +78,7 @@ def check_tables(result: Comparison) -> dict[str, pd.DataFrame]:
 
 def fit_tables(result: Comparison, most: int | None = None) -> dict[str, pd.DataFrame]:
     """The recommended fit as tables of text by title, with at most ``most`` rows and columns."""
-    tables, fitted = {}, "loglik" in result.table
+    tables, fitted = {}, result.has_fit
     for name, table in (result.store.fit(result.key(None)).tables() if fitted else {}).items():
         part, title = table.iloc[:most, :most], name.capitalize()
         if part.shape != table.shape:
@@ -114,7 +116,12 @@ def as_text(result: Comparison) -> str:
 
 def _aligned(table: pd.DataFrame, corner: str) -> list[str]:
     columns = [[corner, *map(str, table.index)], *([str(n), *table[n]] for n in table)]
-    padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
+    # Names read best from the left, and numbers from the right.
+    sides = ("<" if column[0] == "strongest first" else ">" for column in columns)
+    padded = [
+        [format(text, f"{side}{max(map(len, column))}") for text in column]
+        for side, column in zip(sides, columns, strict=True)
+    ]
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 

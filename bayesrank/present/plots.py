@@ -23,7 +23,7 @@ def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[
     """The plots for which the result has the numbers."""
     table, key = result.table, result.key(rank)
     plots: dict[str, Callable[[Figure], None]] = {"criteria": partial(_criteria, result)}
-    if "loglik" in table:
+    if result.has_fit:
         plots |= {name: partial(_own, result, key, name) for name in result.store.fit(key).plots()}
     return plots | sampling_plots.available(result, rank)
 

@@ -44,3 +44,13 @@ class Counting(Candidates):
 
         The answers must not depend on it. A second call has a higher ``top`` and an equal ``rng``.
         """
+
+
+class Correlated(Candidates):
+    """The data are variables with a correlation matrix, which the classic rules read."""
+
+    ability = "a table of variables, as in br.PPCA or br.FactorAnalysis"
+
+    @abstractmethod
+    def standardised_root(self) -> FloatArray:
+        """Any matrix whose cross-product is that of Pearson's correlations."""

@@ -33,6 +33,11 @@ class Comparison(Outcome):
         return [each.name for each in self.criteria if each.sampled]
 
     @property
+    def has_fit(self) -> bool:
+        """Whether a fit is shown. A rule that needs none leaves it to be made when asked for."""
+        return "loglik" in self.table or not CRITERIA[self.rule].model_based
+
+    @property
     def plausible(self) -> list[Any]:
         """The ranks that a careful user should look at, most likely first."""
         return CRITERIA[self.rule].plausible(self)
@@ -53,7 +58,7 @@ def conclude(run: Run) -> Comparison:
     index, fitted = pd.Index(labels, name="rank", tupleize_cols=False), "loglik" in run.columns
     columns = pd.DataFrame(run.columns, index)
     shown = ["loglik", "n_params", *(name for each in criteria for name in each.columns)]
-    table = columns[[name for name in shown if name in columns]]
+    table = columns[[name for name in dict.fromkeys(shown) if name in columns]]
     effects = pd.DataFrame([models.effect_sizes(k) if fitted else {} for k in ranks], index)
     rows = (run.workers if run.samplers else Workers()).map(
         lambda k: {name: v for c in criteria for name, v in c.diagnostics(run, k).items()},
@@ -101,8 +106,9 @@ def _edges(run: Run, keys: list[str]) -> Iterator[Finding]:
     if len(run.ranks) == 1:
         yield from [Finding("no_rival", facts)] * (models.noun == "rank")
         return
-    # The detectable number is counted beyond the table, and the major one says if it lies there.
-    limited = [key for key in keys if key not in ("major", "robust")]
+    # Other rules count beyond the table, and the major one says itself if it lies there.
+    unlimited = {c.key for each in CRITERIA.values() if not each.model_based for c in each.choices}
+    limited = [key for key in keys if key not in unlimited or key == run.rule != "major"]
     if at_top := [CHOICES[key].label for key in limited if run.best[key] == top]:
         kind = "still_rising" if run.rule == "major" else "at_the_top"
         yield Finding(kind, facts | {"noun": models.noun, "criteria": at_top})

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from bayesrank.protocols.models import Density
+from bayesrank.protocols.sampling import Density
 from numba import njit
 from scipy import stats
 

@@ -24,6 +24,8 @@ class FactorAnalysis(LatentGaussian):
     ----------
     X
         A row for each observation, with NaN for empty cells. Units do not matter.
+    groups
+        A label for each row, such as the subject's. Rows with one label may be dependent.
     prior
         A `LoadingPrior`, for WBIC, the evidence and the posterior.
     """
@@ -39,15 +41,17 @@ class FactorAnalysis(LatentGaussian):
     coefficients_source = (
         "The learning coefficients follow Drton and Plummer (2017) and Drton et al. (2025)."
     )
+    dimension = "factor"
     references = (
+        *LatentGaussian.references,
         "Drton, M., Gross, E., Kosta, D., Leykin, A., Sullivant, S. and Windisch, D. (2025). "
         "Singular learning theory for factor analysis. arXiv:2511.15419.",
         "Jöreskog, K. G. (1967). Some contributions to maximum likelihood factor analysis. "
         "Psychometrika 32, 443–482.",
     )
 
-    def __init__(self, X: Any, *, prior: LoadingPrior | None = None) -> None:
-        super().__init__(FactorSolver(from_rows(X)), prior)
+    def __init__(self, X: Any, *, groups: Any = None, prior: LoadingPrior | None = None) -> None:
+        super().__init__(FactorSolver(from_rows(X, groups)), prior)
 
     @classmethod
     def simulated(

@@ -29,7 +29,9 @@ class FactorFit(GaussianFit):
     def communalities(self) -> pd.Series:
         """The variance of each standardised variable that the factors explain."""
         explained = ((self.values("loadings") @ self.score_root) ** 2).sum(axis=1)
-        return pd.Series(explained, self.coords["column"], name="communalities")
+        return self._in_place(
+            pd.Series(explained, self.coords["column"], name="communalities"), 0.0
+        )
 
     @property
     def score_root(self) -> FloatArray:

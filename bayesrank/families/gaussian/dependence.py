@@ -7,13 +7,18 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing, named
-from bayesrank.families.gaussian.sample import Sample
+from bayesrank.families.gaussian.sample import Sample, completed, from_array
 from bayesrank.families.residuals import sample_rows
 from bayesrank.numerics.linalg import DEPENDENT, column_means, first_dependence, triangular_root
 
 
 def without_dependence(sample: Sample, name: str) -> Sample:
     """Refuse redundant columns. Data that lie wholly in a smaller subspace are an exact fit."""
+    if sample.data is not None and not sample.fixed_sum and _has_fixed_sum(sample):
+        # An exact rank is one whatever the rows sum to, and any other dependence is still refused.
+        less = from_array(sample.data[:, :-1], sample.rows, sample.columns[:-1], None)
+        exact = without_dependence(replace(less, fixed_sum=True), name).exact_rank
+        return completed(sample) if exact is None else replace(sample, exact_rank=exact)
     root, count, p = sample.root, sample.n, sample.p
     if sample.layout is not None and sample.data is not None:
         whole_rows = sample.data[~sample.layout.missing.any(axis=1)]
@@ -35,12 +40,22 @@ def without_dependence(sample: Sample, name: str) -> Sample:
     _, values, axes = np.linalg.svd(root / sds, full_matrices=False)
     rank = int(np.count_nonzero(values > 10 * DEPENDENT * values[0]))
     if count <= p:
-        return replace(sample, exact_rank=rank) if rank < len(sample.row_counts()) - 1 else sample
+        return replace(sample, exact_rank=rank) if rank < sample.row_kinds().max() else sample
     # In an exact fit every column follows from the others, and no column is a mere copy.
     leverage = (axes[:rank] ** 2).sum(axis=0)
     if rank == 1 or (rank < p - 1 and leverage.max() < 1 - 1e-9 and len(involved) > 2):
         return replace(sample, exact_rank=rank)
     raise _redundant(sample, involved, name, "a copy or a linear combination")
+
+
+def _has_fixed_sum(sample: Sample) -> bool:
+    """Shares that were saved with few decimals have one but for their rounding."""
+    if sample.data is None or sample.layout is not None or sample.p < 4:
+        return False
+    spread = np.sum(sample.root.sum(axis=1) ** 2) / (sample.n * sample.p)
+    share = spread / np.median(sample.variances)
+    # Rounding to a step has the variance step² / 12.
+    return bool(share < 1e-11 or (share < 1e-3 and spread < _last_digit(sample.data[:20]) ** 2 / 8))
 
 
 def _redundant(sample: Sample, involved: Any, name: str, what: str) -> InputError:

@@ -18,14 +18,16 @@ from bayesrank.core.errors import InputError, of_type
 from bayesrank.core.options import Options
 from bayesrank.core.threads import serial_blas
 from bayesrank.families.gaussian.coordinates import Solution
+from bayesrank.families.gaussian.counting.count import Counter
 from bayesrank.families.gaussian.fit import GaussianFit
-from bayesrank.families.gaussian.notes import fit_notes, sample_notes
+from bayesrank.families.gaussian.notes import model_notes, sample_notes
 from bayesrank.families.gaussian.posterior import GaussianPosterior, LoadingPrior
 from bayesrank.families.gaussian.reading import from_covariance
 from bayesrank.families.gaussian.resamples import drawn, shuffled
 from bayesrank.families.gaussian.sample import from_dataset, to_dataset
 from bayesrank.families.gaussian.solver import Solver
 from bayesrank.frequentist.information import low_rank_coefficient
+from bayesrank.protocols.counting import Correlated, Count, Counting
 from bayesrank.protocols.family import (
     Family,
     Predicting,
@@ -37,12 +39,21 @@ from bayesrank.protocols.family import (
 from bayesrank.protocols.fit import components
 
 
-class LatentGaussian(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
+class LatentGaussian(
+    Family, Counting, Correlated, Singular, Shuffling, Predicting, WithKernel, Storable
+):
     """x = mean + W·z + noise. The ``sample`` holds the data, and the ``solver`` fits them."""
 
-    ability = "a table of variables, as in br.PPCA or br.FactorAnalysis"
     name: ClassVar[str]
     fit_class: ClassVar[type[GaussianFit]]
+    references: ClassVar[tuple[str, ...]] = (
+        "Johnstone, I. M. (2001). On the distribution of the largest eigenvalue in principal "
+        "components analysis. Annals of Statistics 29, 295–327.",
+        "Landa, B. and Kluger, Y. (2023). The Dyson equalizer: adaptive noise stabilization for "
+        "low-rank signal detection and recovery. arXiv:2306.11263.",
+        "Olsson, U. (1979). Maximum likelihood estimation of the polychoric correlation "
+        "coefficient. Psychometrika 44, 443–460.",
+    )
     #: The loadings and the noise behind data that `simulated` drew.
     truth: tuple[FloatArray, Any] | None = None
 
@@ -52,6 +63,9 @@ class LatentGaussian(Family, Singular, Shuffling, Predicting, WithKernel, Storab
         self.n, self.ranks = solver.n, solver.ranks
         prior = LoadingPrior(self._default_scale()) if prior is None else prior
         self.prior = of_type("prior", prior, LoadingPrior)
+        self._counter = Counter(
+            self.sample, self.ranks[-1], solver.noises > 1, not solver.standardize
+        )
 
     @classmethod
     def _of(cls, X: Any, **options: Any) -> Self:
@@ -107,6 +121,12 @@ class LatentGaussian(Family, Singular, Shuffling, Predicting, WithKernel, Storab
         """The prior standard deviation of a loading, on the working scale."""
         return self.prior.scale * float(np.sqrt(self.solver.axes[0][0] / self.sample.p))
 
+    def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
+        return self._counter.count(top, options.alpha, self.dimension)
+
+    def standardised_root(self) -> FloatArray:
+        return self.sample.standardised_root()
+
     def loglik(self, rank: int) -> float:
         return self.solver.loglik(rank)
 
@@ -133,6 +153,9 @@ class LatentGaussian(Family, Singular, Shuffling, Predicting, WithKernel, Storab
             "component": components(rank),
             "axis": components(len(spectrum)),
         }
+        if (constants := self.sample.constants) is not None:
+            arrays["constants"] = (("given_column",), constants.to_numpy())
+            coords["given_column"] = constants.index
         return self.fit_class(
             rank, self.loglik(rank), self.n_params(rank), arrays, coords, self.itself
         )
@@ -180,10 +203,11 @@ class LatentGaussian(Family, Singular, Shuffling, Predicting, WithKernel, Storab
         return other
 
     def data_notes(self, rank: int) -> list[str]:
-        return list(sample_notes(self.sample, rank))
+        return list(sample_notes(self.sample))
 
     def notes(self, rank: int, options: Options) -> list[str]:
-        return fit_notes(self.solver, rank, options)
+        own = () if "major" in options.criteria else model_notes(self.solver, rank, options)
+        return [*self.data_notes(rank), *own]
 
     def settings(self) -> dict[str, Any]:
         return {"prior": asdict(self.prior), **self._options}

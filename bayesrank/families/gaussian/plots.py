@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
@@ -13,6 +14,7 @@ from bayesrank.core.figures import label_points, label_ticks, legend, panels, sh
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.families.residuals import sample_rows
+from bayesrank.frequentist.eigenvalue_rules import eigenvalues, parallel_line
 from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import Plot
 
@@ -49,7 +51,10 @@ def _spectrum(w: FloatArray, noise: FloatArray, count: int) -> FloatArray:
 def scree(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> None:
     """The sample's eigenvalues beside the model's."""
     observed = fit.values("eigenvalues")[: max(_EIGENVALUES, fit.rank + 5)]
-    count, (ax,) = len(observed), panels(figure, 1, 1, (6.4, 4.0))
+    count, sample = len(observed), fit.source().sample if fit.source else None
+    # Parallel analysis reads correlations, so a fit in the data's units gets a panel for it.
+    apart = sample is not None and not np.allclose(fit.values("scale") ** 2, sample.variances)
+    ax, *others = panels(figure, 1, 1 + apart, (6.4 + 4.4 * apart, 4.0))
     steps = np.arange(1, count + 1)
     if posterior is not None:
         w, noise, _ = _draws(fit, posterior, 100)
@@ -62,13 +67,20 @@ def scree(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> Non
     fitted = _spectrum(fit.values("loadings") @ fit.score_root, fit.noise, count)
     ax.plot(steps, fitted, color=BLUE, label=f"model of rank {fit.rank}")
     ax.plot(steps, observed, "o", ms=4, color="k", label="sample")
+    if sample is not None:
+        line = parallel_line(sample.n, sample.p)[:count]
+        for other in others:
+            roots = eigenvalues(sample.standardised_root())[:count]
+            other.plot(steps, roots, "o", ms=4, color="k", label="sample")
+        (ax, *others)[-1].plot(steps[: len(line)], line, "--", color=RED, label="parallel analysis")
+        for other in others:
+            _eigenvalue_axes(other, roots, "Of the correlations", fit.noun)
+    _eigenvalue_axes(ax, observed, "Scree plot", fit.noun)
+
+
+def _eigenvalue_axes(ax: Axes, observed: FloatArray, title: str, noun: str) -> None:
     wide = observed[0] > 8 * observed[-1]
-    ax.set(
-        yscale="log" if wide else "linear",
-        xlabel="component",
-        ylabel="eigenvalue",
-        title="Scree plot",
-    )
+    ax.set(yscale="log" if wide else "linear", xlabel=noun, ylabel="eigenvalue", title=title)
     if wide:
         ax.yaxis.set_major_locator(
             LogLocator(subs=(1, 2, 5) if observed[0] < 100 * observed[-1] else (1,))
@@ -112,6 +124,7 @@ def scores(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> No
     fit = fit.for_reading()
     table = fit.table()
     rows = sample_rows(len(table.values))
+    rows = rows[~np.isnan(table.values[rows]).all(axis=1)]
     points = fit.scores(table.values[rows]).to_numpy()
     (ax,) = panels(figure, 1, 1, (6.0, 5.0))
     x, y = (points[:, 0], points[:, 1]) if fit.rank > 1 else (points[:, 0], rows)

@@ -4,16 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing, named, whole
 from bayesrank.core.labels import pick
 from bayesrank.core.threads import serial_blas
+from bayesrank.data.groups import as_groups
 from bayesrank.data.inputs import (
     as_square,
     as_table,
     blank_zero_triangle,
     check_cells,
+    check_size,
+    constant_columns,
     with_columns,
 )
 from bayesrank.families.gaussian.dependence import without_dependence
@@ -26,10 +30,14 @@ MAX_SIDE = 10_000
 
 
 @serial_blas
-def from_rows(x: Any) -> Sample:
+def from_rows(x: Any, groups: Any = None) -> Sample:
     """Check a user's table and reduce it. A `Sample` has been checked already."""
     if isinstance(x, Sample):
         return x
+    sparse = hasattr(x, "toarray")
+    if sparse:
+        check_size("X", x.shape)
+        x = x.astype(np.float64).toarray("C")
     table = as_table("X", x)
     data, rows = table.values, table.rows
     n, p = data.shape
@@ -39,16 +47,23 @@ def from_rows(x: Any) -> Sample:
             "were expected. Use .from_covariance(S, n=...), or br.MDS for distances."
         )
     _check_size(n, p)
-    layout, empty_rows = None, ()
-    if check_cells(table, empty=True):
-        blank = np.isnan(data).all(axis=1)
-        if blank.any():
-            empty_rows = tuple(pick(rows, blank))
-            data, rows = data[~blank], rows[~blank] if table.labelled else np.flatnonzero(~blank)
-            _check_size(*data.shape)
-        layout = layout_of(np.isnan(data))
-    sample = from_array(np.array(data, order="C"), rows, table.columns, layout)
-    return without_dependence(replace(sample, empty_rows=empty_rows), "X")
+    gaps, empty_rows = check_cells(table, empty=True, constant=True), tuple[Any, ...]()
+    columns, constants, flat = table.columns, None, constant_columns(data)
+    if flat.any():
+        if p - flat.sum() < 2:
+            check_cells(table, empty=True)
+        constants = pd.Series(np.where(flat, np.fmax.reduce(data), np.nan), columns)
+        data, columns = data[:, ~flat], constants.index[~flat]
+    groups = None if groups is None else as_groups(groups, table)
+    if gaps and (blank := np.isnan(data).all(axis=1)).any():
+        empty_rows = tuple((int(at), rows[at]) for at in np.flatnonzero(blank).tolist())
+        data, rows = data[~blank], rows[~blank] if table.labelled else np.flatnonzero(~blank)
+        groups = None if groups is None else pd.factorize(groups[~blank])[0]
+        _check_size(*data.shape)
+    own = np.array(data, order="C", copy=None if sparse else True)
+    sample = from_array(own, rows, columns, layout_of(np.isnan(own)) if gaps else None)
+    sample = replace(sample, empty_rows=empty_rows, groups=groups, constants=constants)
+    return without_dependence(sample, "X")
 
 
 def _looks_symmetric(values: FloatArray) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.deferred import xr
@@ -33,10 +34,14 @@ class Sample:
     rows: Any = None
     data: FloatArray | None = None  #: None if only the covariance is known
     layout: Layout | None = None  #: None if no cell is missing
-    empty_rows: tuple[Any, ...] = ()
+    empty_rows: tuple[tuple[int, Any], ...] = ()  #: the place and label of each that was left out
     exact_rank: int | None = None
     means_known: bool = True
     origin: Solution | None = None  #: of a resample: what it was drawn from, where a refit starts
+    groups: IntArray | None = None  #: a number from 0 for each row
+    #: If some columns were left out as constant: their values, among NaN for the other columns.
+    constants: pd.Series | None = None
+    fixed_sum: bool = False  #: see `completed`
 
     def __post_init__(self) -> None:
         for array in (self.means, self.variances, self.root, self.data):
@@ -53,12 +58,29 @@ class Sample:
         absent = 0 if self.layout is None else self.layout.gaps
         return np.full(self.p, float(self.n)) - absent
 
-    def row_counts(self, columns: int | None = None) -> IntArray:
-        """How often each distinct row occurs, judged by the first ``columns``."""
+    def row_kinds(self) -> IntArray:
+        """A number from 0 for each row, which equal rows share."""
         if self.data is None:
-            return np.ones(self.n, dtype=np.int64)
-        weights = (np.cos(np.arange(self.p) ** 1.5) / np.sqrt(self.variances))[:columns]
-        return np.unique(np.nansum(self.data[:, :columns] * weights, axis=1), return_counts=True)[1]
+            return np.arange(self.n)
+        weights = np.cos(np.arange(self.p) ** 1.5) / np.sqrt(self.variances)
+        data = self.data if self.layout is None else np.nan_to_num(self.data, nan=np.pi)
+        return np.unique(np.einsum("ij,j->i", data, weights), return_inverse=True)[1]
+
+    @property
+    def constraint(self) -> FloatArray:
+        """How a row is moved to give it a fixed sum: shares are rescaled, and the rest shifted."""
+        amounts = self.data is not None and np.nanmin(self.data) >= 0
+        return self.means if amounts else np.ones(self.p)
+
+    def standardised_root(self) -> FloatArray:
+        """A root of Pearson's correlations. Each pair's is scaled for the rows that lack it."""
+        root = self.root / np.sqrt(self.variances * self.seen)
+        if self.layout is None or self.p >= self.n:
+            return np.asarray(root)
+        present = (~self.layout.missing).astype(np.float64)
+        shown = np.maximum(present.T @ present, 1) / np.sqrt(np.outer(self.seen, self.seen))
+        values, vectors = np.linalg.eigh(root.T @ root / shown)
+        return np.asarray((vectors * np.sqrt(values.clip(0))).T)
 
     def patterns(self, scale: FloatArray) -> Patterns:
         """The sufficient statistics of the centred data over ``scale``."""
@@ -82,6 +104,26 @@ def from_array(
     return Sample(n, columns, means, variances, root, rows, data, layout, origin=origin)
 
 
+def usual_repeats(counts: IntArray) -> int:
+    """How often a table was pasted, given its rows' counts. By chance, rows repeat unevenly."""
+    usual = int(np.bincount(counts).argmax())
+    return usual if len(counts) >= 10 and np.mean(counts % usual == 0) > 0.8 else 1
+
+
+def completed(sample: Sample) -> Sample:
+    """Rows with a fixed sum cannot vary in one direction, so their likelihood has no maximum.
+
+    That direction gets the mean variance of the quieter half of the others, and so counts as noise.
+    """
+    root, direction = sample.root, sample.constraint
+    if sample.n > sample.p:
+        values = np.linalg.svd(root / np.sqrt(direction), compute_uv=False)[:-1] ** 2
+        row = direction * np.sqrt(values[len(values) // 2 :].mean() / direction.sum())
+        root = triangular_root(np.vstack([root, row]))
+    variances = np.einsum("ij,ij->j", root, root) / sample.n
+    return replace(sample, root=root, variances=variances, fixed_sum=True)
+
+
 def to_dataset(sample: Sample) -> xr.Dataset:
     """The rows or, if only their covariance is known, a root of their scatter."""
     attrs = {"n": sample.n, "exact_rank": -1 if sample.exact_rank is None else sample.exact_rank}
@@ -92,7 +134,16 @@ def to_dataset(sample: Sample) -> xr.Dataset:
             {"scatter_root": (("axis", "column"), sample.root), **mean}, coords, attrs
         )
     coords["observation"] = storable(sample.rows)
-    return xr.Dataset({"X": (("observation", "column"), sample.data)}, coords, attrs)
+    arrays: dict[str, Any] = {"X": (("observation", "column"), sample.data)}
+    if sample.groups is not None:
+        arrays["groups"] = ("observation", sample.groups)
+    if sample.empty_rows:
+        places, labels = zip(*sample.empty_rows, strict=True)
+        arrays["empty_places"], coords["empty_row"] = ("empty_row", list(places)), storable(labels)
+    if sample.constants is not None:
+        arrays["constants"] = ("given_column", sample.constants.to_numpy())
+        coords["given_column"] = storable(sample.constants.index)
+    return xr.Dataset(arrays, coords, attrs | {"fixed_sum": int(sample.fixed_sum)})
 
 
 def from_dataset(data: xr.Dataset) -> Sample:
@@ -106,4 +157,11 @@ def from_dataset(data: xr.Dataset) -> Sample:
         means = data["mean"].values if "mean" in data else np.zeros(len(columns))
         variances = (root**2).sum(axis=0) / n
         sample = Sample(n, columns, means, variances, root, means_known="mean" in data)
-    return replace(sample, exact_rank=None if exact < 0 else exact)
+    empty = data["empty_places"].to_series() if "empty_places" in data else {}
+    return replace(
+        completed(sample) if data.attrs.get("fixed_sum") else sample,
+        exact_rank=None if exact < 0 else exact,
+        empty_rows=tuple((int(at), label) for label, at in empty.items()),
+        groups=data["groups"].values if "groups" in data else None,
+        constants=data["constants"].to_series().rename_axis(None) if "constants" in data else None,
+    )

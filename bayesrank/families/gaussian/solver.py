@@ -32,6 +32,7 @@ class Solver(ABC):
 
     noise_name: ClassVar[str]
     ranks: range
+    standardize = True  #: whether ``scale`` is each column's own
 
     def __init__(self, sample: Sample, scale: FloatArray, unit: float, noises: int) -> None:
         """``noises`` is the number of noise variances."""

@@ -44,8 +44,11 @@ class PPCA(LatentGaussian):
     ----------
     X
         A row for each observation. There may be more columns than rows, and NaN for empty cells.
+        It may be a SciPy sparse matrix.
     standardize
         Divide each column by its standard deviation first. Use it if their units differ.
+    groups
+        A label for each row, such as the subject's. Rows with one label may be dependent.
     prior
         A `LoadingPrior`, for WBIC, the evidence and the posterior.
     """
@@ -58,15 +61,22 @@ class PPCA(LatentGaussian):
         "likelihood, using every observed cell."
     )
     coefficients_source = "The learning coefficients are bayesrank's own, checked by sampling."
+    dimension = "component"
     references = (
+        *LatentGaussian.references,
         "Tipping, M. E. and Bishop, C. M. (1999). Probabilistic principal component analysis. "
         "Journal of the Royal Statistical Society B 61, 611–622.",
     )
 
     def __init__(
-        self, X: Any, standardize: bool = False, *, prior: LoadingPrior | None = None
+        self,
+        X: Any,
+        standardize: bool = False,
+        *,
+        groups: Any = None,
+        prior: LoadingPrior | None = None,
     ) -> None:
-        self.standardize, sample = of_type("standardize", standardize, bool), from_rows(X)
+        self.standardize, sample = of_type("standardize", standardize, bool), from_rows(X, groups)
         with serial_blas:
             solver = PPCASolver(sample, self.standardize)
         super().__init__(solver, prior, standardize=self.standardize)
@@ -129,13 +139,9 @@ class PPCA(LatentGaussian):
         spectrum = eigenbasis.spectrum(self.solver, self.check_rank(rank), self.prior_sd)
         return build(spectrum, self.solver.log_jacobian)
 
-    def notes(self, rank: int, options: Options) -> list[str]:
-        notes, sample = super().notes(rank, options), self.sample
-        if sample.exact_rank is not None:
-            return notes
-        if not self.standardize:
-            notes = unequal_noise_notes(self.solver, rank) + notes
-        if sample.data is not None and self.n < sample.p:
+    def data_notes(self, rank: int) -> list[str]:
+        notes, sample = super().data_notes(rank), self.sample
+        if sample.data is not None and self.n < sample.p and sample.exact_rank is None:
             sizes = np.sqrt(np.nanmean(sample.data**2, axis=1))
             if sizes.max() > 30 * sizes.min():
                 notes.append(
@@ -143,3 +149,9 @@ class PPCA(LatentGaussian):
                     "be observations: if they are variables, X is transposed."
                 )
         return notes
+
+    def notes(self, rank: int, options: Options) -> list[str]:
+        notes = super().notes(rank, options)
+        if self.standardize or self.sample.exact_rank is not None:
+            return notes
+        return unequal_noise_notes(self.solver, rank, "major" in options.criteria) + notes

@@ -38,10 +38,12 @@ def loglik_at(data: Patterns, fit: Solution) -> float:
     return evaluate(data, fit.w, fit.psi, fit.mean, 0.0, *unused)
 
 
-def unequal_noise_notes(solver: Solver, rank: int) -> list[str]:
-    """A note if the columns' noise differs enough to look like components."""
+def unequal_noise_notes(solver: Solver, rank: int, robust: bool) -> list[str]:
+    """A note if the columns' noise differs enough to mislead. A ``robust`` rank is not misled."""
     sample, variances, what = solver.sample, solver.sample.variances, "variance"
     if variances.max() < 100 * variances.min():
+        if robust:
+            return []
         # Does a lower rank with a noise variance for each column do as well, by AIC?
         lower = {rank - 1, rank // 2, rank // 3} & set(range(rank))
         rivals = [unequal_noise_fit(solver.covariance_root(), solver.solution(k)) for k in lower]
@@ -53,9 +55,11 @@ def unequal_noise_notes(solver: Solver, rank: int) -> list[str]:
             return []
         variances, what = rivals[int(np.argmax(scores))].psi, "noise variance"
     high, low = (listing([sample.columns[j]]) for j in (variances.argmax(), variances.argmin()))
+    harm = "unequal noise looks like more components"
+    if robust:
+        harm = "the fit and the model-based criteria follow the larger. The major number does not"
     return [
         f"PPCA assumes equal noise in every column, but the {what} of {high} is "
-        f"{variances.max() / variances.min():.2g} times that of {low}, and unequal noise "
-        "looks like more components. Try `standardize=True`, or factor analysis "
-        "(br.FactorAnalysis)."
+        f"{variances.max() / variances.min():.2g} times that of {low}, and {harm}. If their units "
+        f"differ, try `standardize=True`{' or br.FactorAnalysis' * (sample.n > sample.p)}."
     ]

@@ -30,9 +30,10 @@ def correct_table(
     groups: IntArray | None = None,
     *,
     factors: bool,
-    fixed_sum: bool = False,
+    constraint: FloatArray | None = None,
 ) -> Corrected:
-    """``fixed_sum`` says that every row has the same sum."""
+    """``constraint`` is the direction in which each row was moved to give it a fixed sum."""
+    fixed_sum = constraint is not None
     if not fixed_sum and holds_items(data, factors):
         return correct_items(data, groups)
     discrete, means = ordinal_columns(data), np.nanmean(data, axis=0)
@@ -43,7 +44,7 @@ def correct_table(
         discrete | counts,
         groups,
         ordered_columns=not factors,
-        constraint=(means if amounts else np.ones(p)) if fixed_sum else None,
+        constraint=constraint,
     )
     if not (counts or (amounts and fixed_sum)):
         return linear
