@@ -195,15 +195,15 @@ def step_up(moments: Moments, below: Rung, rank: int, refit: bool) -> tuple[Rung
     return rung, edge_test(moments, rung, rank, False)
 
 
-def clear_rank(values: FloatArray, large: int) -> int:
+def clear_rank(values: FloatArray, large: int, most: int | None = None) -> int:
     """A rank that no kind of noise inflates: the last eigenvalue to stand clear of the rest."""
     scores, _, gaps = spread_scores(values, large)
-    return int(np.flatnonzero(np.r_[True, (scores > 3) & (gaps > 2 * _GAP)])[-1])
+    return int(np.flatnonzero(np.r_[True, ((scores > 3) & (gaps > 2 * _GAP))[:most]])[-1])
 
 
-def pilot(moments: Moments, rung: Rung) -> tuple[int, Rung]:
+def pilot(moments: Moments, rung: Rung, most: int | None = None) -> tuple[int, Rung]:
     """`clear_rank` and its fit."""
-    rank = clear_rank(rung.values, max(moments.dof, len(rung.psi)))
+    rank = clear_rank(rung.values, max(moments.dof, len(rung.psi)), most)
     return rank, fit(moments, rank, rung)
 
 

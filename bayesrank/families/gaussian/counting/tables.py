@@ -59,9 +59,10 @@ def correct_table(
         curved=counts,
         constraint=np.ones(p) if fixed_sum else None,
     )
-    rank = min(clear_rank(t.spectrum, max(data.shape)) for t in (linear, logged))
-    sharpness = [_sharpness(table.spectrum, rank) for table in (linear, logged)]
-    chosen = linear if sharpness[0] > sharpness[1] else logged
+    ranks = [clear_rank(table.start.values, max(data.shape)) for table in (linear, logged)]
+    lead = _sharpness(linear.spectrum, min(ranks)) - _sharpness(logged.spectrum, min(ranks))
+    # Where effects are small the scales are about equally sharp, and the wrong one adds dimensions.
+    chosen = linear if lead > 0.2 * min(ranks) * (ranks[0] >= ranks[1]) else logged
     finding = Finding("counts" if counts else "shares", {"logged": chosen is logged})
     return replace(chosen, findings=[finding, *chosen.findings])
 
