@@ -75,7 +75,11 @@ def spiked(rng):
     n, p = _shape(rng)
     k, clean = _rank(rng, n, p), rng.random() < 0.5
     e, cost, outliers = _noise(rng, n, p, 0 if clean else 0.22)
-    times = log_uniform(rng, 1.7 if clean else 2.2, 12) if rng.random() < 0.75 else log_uniform(rng, 10, 1000)
+    times = (
+        log_uniform(rng, 1.7 if clean else 2.2, 12)
+        if rng.random() < 0.75
+        else log_uniform(rng, 10, 1000)
+    )
     x = _signal(rng, n, p, k, times * cost * (1 if clean else 1.3) * np.sqrt(p / n)) + e
     if not clean and rng.random() < 0.15:
         x *= row_scales(rng, n)
@@ -192,7 +196,9 @@ def graded(rng):
     p = int(log_uniform(rng, 5, 60))
     n, count = int(log_uniform(rng, 40, 2000)) + 2 * p, max(int(p * rng.uniform(0.3, 0.8)), 2)
     steps = np.arange(1, count + 1)
-    sizes = steps ** -rng.uniform(0.8, 2) if rng.random() < 0.5 else rng.uniform(0.45, 0.85) ** steps
+    sizes = (
+        steps ** -rng.uniform(0.8, 2) if rng.random() < 0.5 else rng.uniform(0.45, 0.85) ** steps
+    )
     w = _axes(rng, p, count) * np.sqrt(sizes / sizes.sum() * p)
     noise = np.sqrt(log_uniform(rng, 0.05, 0.8) * rng.lognormal(0, 0.6, p))
     covariance = w @ w.T + np.diag(noise**2)
@@ -204,7 +210,13 @@ def graded(rng):
 
 
 KINDS = {
-    spiked: 0.52, tailed: 0.11, mixture: 0.11, panel: 0.04, counts: 0.08, variables: 0.06, graded: 0.08
+    spiked: 0.52,
+    tailed: 0.11,
+    mixture: 0.11,
+    panel: 0.04,
+    counts: 0.08,
+    variables: 0.06,
+    graded: 0.08,
 }
 
 

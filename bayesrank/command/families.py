@@ -9,6 +9,7 @@ from bayesrank.command.columns import (
     measurements,
     without_codes,
 )
+from bayesrank.core.errors import InputError
 from bayesrank.data.files.correlations import as_covariance
 from bayesrank.data.files.tables import Format, parse, with_row_labels
 from bayesrank.families.gaussian.posterior import LoadingPrior
@@ -23,12 +24,15 @@ def latent(
     columns: Any,
     drop: Any,
     n: int | None = None,
+    groups: str | None = None,
     prior_scale: float | None = None,
     **options: Any,
 ) -> Any:
     """PPCA or factor analysis, of rows or, with ``n``, of a covariance matrix."""
     prior = None if prior_scale is None else LoadingPrior(prior_scale)
     if n is not None:
+        if groups is not None:
+            raise InputError("--groups needs the rows, and with --n the file is their covariance.")
         matrix = as_covariance(parse(file, form, notes), notes)
         names = matching(matrix, columns, "--columns") or list(matrix)
         dropped = matching(matrix, drop, "--drop")
@@ -37,6 +41,9 @@ def latent(
             matrix = matrix.loc[names, names]
         return family.from_covariance(matrix, n, prior=prior, **options)
     table = kept_columns(file, form, drop, notes)
+    labels = None if groups is None else table.pop(matching(table, [groups], "--groups")[0])
     names = matching(table, columns, "--columns") or measurements(table, notes, "--columns", 2)
     table = without_codes(with_row_labels(table, names)[names], form.missing)
-    return family(table, prior=prior, **options)
+    return family(
+        table, groups=None if labels is None else labels.to_numpy(), prior=prior, **options
+    )

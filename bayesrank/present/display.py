@@ -14,7 +14,11 @@ from bayesrank.present.summary import explanation, headline, reasons
 from bayesrank.selection.comparison import Comparison
 
 _WIDTH = 100
-_FORMATS = FORMATS | {"variance": ".1%", "times the noise": ",.1f"} | dict.fromkeys(("draws", "ess", "divergences", "rungs"), ".0f")
+_FORMATS = (
+    FORMATS
+    | {"variance": ".1%", "times the noise": ",.1f"}
+    | dict.fromkeys(("draws", "ess", "divergences", "rungs"), ".0f")
+)
 _CHECKS = {
     "posterior": "Convergence of the ordinary posteriors",
     "loo": "Leave-one-out cross-validation",

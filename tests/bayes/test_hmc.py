@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from bayesrank.protocols.sampling import Density
 from numba import njit
 from scipy import stats
 
 from bayesrank.bayes.convergence import ess, mean_with_error
 from bayesrank.bayes.hmc import HamiltonianChains
+from bayesrank.protocols.sampling import Density
 from tests.helpers import assert_within_error
 
 CHAINS = 4

@@ -89,15 +89,16 @@ def test_a_file_keeps_its_rank_when_the_preferences_change(dropped, monkeypatch,
     assert (loaded.rank, loaded.rule) == (result.rank, "lrt")
 
 
-def test_a_table_is_checked_and_noted_without_compiled_code():
+def test_a_table_is_counted_without_compiled_code():
     code = """
 import gc, json, numba, numpy as np, bayesrank as br
-x = br.PPCA.simulated(seed=0).sample.data
+x = np.random.default_rng(0).normal(size=(200, 10)) + np.linspace(-2, 2, 200)[:, None]
 gaps = np.where(np.eye(*x.shape), np.nan, x)
 for kind in (br.PPCA, br.FactorAnalysis):
     for family in (kind(x), kind(gaps), kind.from_covariance(np.tril(np.cov(x.T)), 200)):
-        family.data_notes(3)
-br.PPCA(x[:6]).data_notes(3)
+        repr(br.compare(family, criteria=["major", "parallel", "ekc", "map"]))
+for family in (br.PPCA(x[:6]), br.FactorAnalysis(x.round())):
+    br.compare(family, criteria=["major"])
 kind = numba.core.registry.CPUDispatcher
 print(json.dumps([f.__name__ for f in gc.get_objects() if type(f) is kind and f.overloads]))
 """

@@ -86,9 +86,12 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
     "unequal_rows": f"Some rows are noisier than others. {_ALLOWED}",
     "groups": f"The noise of two rows in one group correlates {{correlation:.2f}}. {_ALLOWED}",
     "ordered_rows": lambda correlation: (
-        f"The noise of neighbouring rows correlates {correlation:.2f}, as in a time series or in "
-        f"clusters. {_ALLOWED}"
-    ) * (abs(correlation) > _SLIGHT),
+        (
+            f"The noise of neighbouring rows correlates {correlation:.2f}, as in a time series or in "
+            f"clusters. {_ALLOWED}"
+        )
+        * (abs(correlation) > _SLIGHT)
+    ),
     "smooth_noise": f"The noise of neighbouring columns correlates {{correlation:.2f}}. {_ALLOWED}",
     "counts": _scale("counts"),
     "shares": _scale("shares"),

@@ -58,7 +58,9 @@ def correct_measurements(
                 lead = z @ rung.vectors[:, :1]
                 plain = Moments.of(z - lead @ (lead.T @ z) / (lead.T @ lead), n - 1)
         # Many dimensions of a few columns could absorb the dependence that is looked for.
-        rank, rung = pilot(moments, rung, known + (moments.side + 2) // 3 if ordered_columns else None)
+        rank, rung = pilot(
+            moments, rung, known + (moments.side + 2) // 3 if ordered_columns else None
+        )
         residuals, scores = residuals_of(z, rung, rank)
         left = rung.values[rank:]
         if count == _ROUNDS or len(left) < 3:

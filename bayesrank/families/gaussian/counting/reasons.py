@@ -19,7 +19,9 @@ _WIDTH = 56
 def _names(sizes: FloatArray, labels: Sequence[str], least: float) -> str:
     """The variables above ``least``, largest first, as far as they fit."""
     order = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes > least), _WIDTH)]
-    names = (label if len(label) < 24 else f"{label[:20]}..." for label in (labels[j] for j in order))
+    names = (
+        label if len(label) < 24 else f"{label[:20]}..." for label in (labels[j] for j in order)
+    )
     return shorten(", ".join(names), _WIDTH, placeholder=" …") or "–"
 
 

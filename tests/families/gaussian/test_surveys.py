@@ -15,8 +15,10 @@ CUTS = np.array([-1, -0.3, 0.3, 1])
 ITEMS = pd.DataFrame(np.digitize(LATENT, CUTS) + 1).add_prefix("q")
 
 
-def test_a_clean_questionnaire_gets_no_note():
-    assert compare(br.FactorAnalysis(ITEMS), ["bic"]).notes == []
+def test_a_clean_questionnaire_gets_no_warning():
+    assert compare(br.FactorAnalysis(LATENT), ["major", "bic"]).notes == []
+    (note,) = compare(br.FactorAnalysis(ITEMS), ["major", "bic"]).notes
+    assert "polychoric" in note
 
 
 def test_a_rounded_mean_of_items_is_refused_but_a_noisy_one_is_not():
@@ -38,11 +40,12 @@ def test_rows_that_were_pasted_twice_get_a_note():
     assert has_note(compare(br.PPCA(pd.concat([ITEMS, ITEMS])), ["bic"]), "occurs 2 times")
 
 
-def test_a_factor_made_by_skew_gets_a_note():
+def test_a_factor_made_by_skew_gets_a_note_and_is_not_major():
     latent = br.FactorAnalysis.simulated(1000, 10, [0.9], seed=0).sample.data
     result = compare(br.FactorAnalysis(np.digitize(latent + [0.9, -0.9] * 5, CUTS)), ["sbic"])
     assert result.rank == 2
-    assert has_note(result, "skewed differently")
+    assert has_note(result, "skewed alike")
+    assert compare(result.store.models, ["major"]).best == {"major": 1, "robust": 1}
 
 
 def test_reliabilities_on_the_diagonal_get_a_note():

@@ -73,7 +73,7 @@ def test_wine_matches_the_closed_form_and_warns_of_its_units(real):
     table, answers = real("ppca_wine.csv")
     raw = compare(br.PPCA(table))
     np.testing.assert_allclose(raw.table["bic"], answers["raw"]["derived_ppca"]["bic"], atol=1e-3)
-    assert has_note(raw, "equal noise", "standardize=True", "factor analysis", "proline")
+    assert has_note(raw, "equal noise", "standardize=True", "FactorAnalysis", "proline")
     scaled = compare(br.PPCA(table, standardize=True), ["bic"])
     jacobian = len(table) * np.log(table.std(ddof=0)).sum()
     np.testing.assert_allclose(
@@ -165,6 +165,7 @@ def test_the_ppca_null_law_holds_its_level(n, p, variances):
         assert_level(rows["p_saturated"], 0.045, 0.055)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("simulate", "test"),
     [
@@ -180,6 +181,7 @@ def test_resampled_tests_hold_their_level(simulate, test):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rank", "variances"), [(2, [9, 4]), (4, [9, 4]), (3, [4]), (2, [])])
 def test_sampling_estimates_the_learning_coefficient_of_ppca(rank, variances):
     family = br.PPCA.simulated(200_000, 8, variances, seed=0, prior=br.LoadingPrior(3))
@@ -189,6 +191,7 @@ def test_sampling_estimates_the_learning_coefficient_of_ppca(rank, variances):
     )
 
 
+@pytest.mark.slow
 def test_factor_learning_coefficients_are_drton_and_plummers():
     family = br.FactorAnalysis.simulated(200_000, 6, [0.8], seed=0)
     table = [[family.learning_coefficient(k, r)[0] - 3 for r in range(k + 1)] for k in range(4)]
@@ -324,7 +327,7 @@ def test_rows_with_no_values_are_named_in_a_note(x, kind):
         ),
         (lambda x: x.assign(h=x.a + x.b, c=x.c.mask(x.c > 12)), "'h' is a copy"),
         (lambda x: x.assign(h=x.a), "'h' is a copy .* 'a'"),
-        (lambda x: x.assign(h=3), "constant in column 'h'"),
+        (lambda x: x[["a"]].assign(h=3), "constant in column 'h'"),
         (lambda x: x.assign(h=np.nan), "no values in column 'h'"),
         (lambda x: x.assign(h=np.arange(200)), "'h' looks like a row number"),
         (lambda x: x.assign(group="one"), "'group' holds text"),
