@@ -41,8 +41,9 @@ def compare(
     ranks
         The ranks to show. By default all or, where there are many, enough to pass the answer.
     criteria
-        Any of ``"major"``, ``"parallel"``, ``"ekc"``, ``"map"``, ``"bic"``, ``"sbic"``, ``"lrt"``, ``"wbic"`` and ``"evidence"``. The default is
-        those of the first four that the family can serve, and ``"wbic"`` for PyMC models.
+        Any of ``"major"``, ``"bic"``, ``"sbic"``, ``"lrt"``, ``"wbic"`` and ``"evidence"``, and
+        for tables ``"parallel"``, ``"ekc"`` and ``"map"``. The default is those of the first six
+        that the models can serve. ``["major"]`` is the quickest.
     alpha
         The level of each test in the sequence.
     seed

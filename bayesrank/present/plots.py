@@ -21,7 +21,7 @@ from bayesrank.selection.comparison import Comparison
 
 def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
     """The plots for which the result has the numbers."""
-    table, key = result.table, result.key(rank)
+    key = result.key(rank)
     plots: dict[str, Callable[[Figure], None]] = {"criteria": partial(_criteria, result)}
     if result.has_fit:
         plots |= {name: partial(_own, result, key, name) for name in result.store.fit(key).plots()}

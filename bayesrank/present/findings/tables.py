@@ -87,8 +87,8 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
     "groups": f"The noise of two rows in one group correlates {{correlation:.2f}}. {_ALLOWED}",
     "ordered_rows": lambda correlation: (
         (
-            f"The noise of neighbouring rows correlates {correlation:.2f}, as in a time series or in "
-            f"clusters. {_ALLOWED}"
+            f"The noise of neighbouring rows correlates {correlation:.2f}, as in a time series or "
+            f"in clusters. {_ALLOWED}"
         )
         * (abs(correlation) > _SLIGHT)
     ),

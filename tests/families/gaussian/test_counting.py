@@ -213,7 +213,7 @@ def test_constant_columns_are_left_out_and_keep_their_place(kind, tmp_path):
     result.save(tmp_path / "run.nc")
     for fit in (result.fit(), br.load(tmp_path / "run.nc").fit()):
         assert list(fit.loadings.index) == list(fit.covariance) == list(padded)
-        pd.testing.assert_frame_equal(fit.loadings.drop("one"), kind(data).fit(3).loadings)
+        np.testing.assert_allclose(fit.loadings.drop("one"), kind(data).fit(3).loadings)
         assert (fit.loadings.loc["one"].abs().sum(), fit.mean["one"]) == (0, 1.5)
         assert (fit.reconstruct(padded[:3])["one"] == 1.5).all()
 
