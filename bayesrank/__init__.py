@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from bayesrank.core.errors import InputError as InputError
     from bayesrank.data.files.reading import read_table as read_table
     from bayesrank.data.ordinal import polychoric as polychoric
+    from bayesrank.families.cointegration import Cointegration as Cointegration
+    from bayesrank.families.cointegration import CointegrationPrior as CointegrationPrior
     from bayesrank.families.factor_analysis import FactorAnalysis as FactorAnalysis
     from bayesrank.families.gaussian.posterior import LoadingPrior as LoadingPrior
     from bayesrank.families.mds import MDS as MDS
@@ -39,6 +41,8 @@ _HOMES = {
     "InputError": "core.errors",
     "read_table": "data.files.reading",
     "polychoric": "data.ordinal",
+    "Cointegration": "families.cointegration",
+    "CointegrationPrior": "families.cointegration",
     "FactorAnalysis": "families.factor_analysis",
     "LoadingPrior": "families.gaussian.posterior",
     "MDS": "families.mds",

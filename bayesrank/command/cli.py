@@ -12,7 +12,7 @@ import click
 
 from bayesrank.command.output import in_command_terms
 from bayesrank.command.run import analyse, compared, emit, output_options
-from bayesrank.core.options import CALIBRATIONS, ERRORS, RESPONSES, SAMPLERS, Options
+from bayesrank.core.options import CALIBRATIONS, DETERMINISTIC, ERRORS, RESPONSES, SAMPLERS, Options
 from bayesrank.core.version import __version__
 
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -150,6 +150,22 @@ def rrr(file: Path, **options: Any) -> None:
 
 
 @cli.command()
+@click.argument("file", type=_PATH)
+@click.option("--columns", multiple=True, metavar="COLUMNS", help="The series. Default: all.")
+@click.option("--exog", multiple=True, metavar="COLUMNS", help="Dummies and other regressors.")
+@_DROP
+@click.option("--lags", type=int, help="Order of the autoregression in levels. Default: chosen.")
+@click.option("--deterministic", type=_choice(*DETERMINISTIC), help="The constant and the trend.")
+@click.option("--seasons", type=int, help="Periods in a year, for seasonal dummies.")
+@_COMMON
+def coint(file: Path, **options: Any) -> None:
+    """Cointegration of time series, with a row for each period."""
+    from bayesrank.command.series import cointegration
+
+    analyse(cointegration, (file,), [file], options)
+
+
+@cli.command()
 @_LATENT
 @click.option("--standardize", is_flag=True, help="Divide each column by its standard deviation.")
 @_COMMON
@@ -194,14 +210,15 @@ def mds(files: tuple[Path, ...], **options: Any) -> None:
 
 
 @cli.command()
-@click.argument("family", type=_choice("rrr", "ppca", "fa", "mds"), default="rrr")
+@click.argument("family", type=_choice("rrr", "coint", "ppca", "fa", "mds"), default="rrr")
 @_COMPARE
 @_OUTPUT
 def demo(family: str, **options: Any) -> None:
     """Run a comparison on built-in simulated data."""
-    from bayesrank.families import MDS, PPCA, RRR, FactorAnalysis
+    from bayesrank.families import MDS, PPCA, RRR, Cointegration, FactorAnalysis
 
     kinds: dict[str, Any] = {"rrr": RRR, "ppca": PPCA, "fa": FactorAnalysis, "mds": MDS}
+    kinds["coint"] = Cointegration
     outputs = output_options(options, [])
     data = kinds[family].simulated(seed=0)
     options["seed"] = options["seed"] or 0

@@ -22,6 +22,8 @@ _TERMS = [
     (r"\.from_covariance\(S, n=\.\.\.\)", "--n, the number of observations"),
     (r"br\.PPCA(\(X\))?", "`bayesrank ppca`"),
     (r"br\.FactorAnalysis", "`bayesrank fa`"),
+    (r'`?\bdeterministic="(\w+)"`?', r"--deterministic \1"),
+    (r"`(exog|lags|seasons)`", r"--\1"),
     (r"br\.MDS", "`bayesrank mds`"),
     (r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed)`", r"--\1"),
     (r"`(order|sep|sheet|subject|value)`", r"--\1"),

@@ -35,6 +35,14 @@ def api(page, shown):
     assert "not regular" in shown["printed"].lower()
 
 
+def cointegration(page, shown):
+    vectors, adjustment = shown["fit.vectors,"]
+    assert page.result.rank == 1
+    assert vectors[1].tolist() == pytest.approx([1, -1, 0.5, -2], abs=0.2)
+    assert adjustment[1].tolist() == pytest.approx([-1, 0, 0], abs=0.25)
+    assert "1 major long-run relation" in shown["bayesrank coint"]
+
+
 def command(page, shown):
     assert br.load("run.nc").rank == br.RRR.simulated(seed=0).true_rank
     assert shown["bayesrank show"] in shown["bayesrank rrr"]
