@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +15,15 @@ QUICK = ("bic", "sbic", "lrt")
 
 def compare(family, criteria=QUICK, **options):
     return br.compare(family, criteria=criteria, **{"seed": 0, "progress": False, **options})
+
+
+def python(code, check=True, **environment):
+    """Run code in a new process, with these variables added to its environment."""
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    options = {"cwd": ROOT, "env": variables, "text": True, "timeout": 300}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, **options)
+    assert done.returncode == 0 or not check, done.stderr
+    return done
 
 
 def assert_within_error(first, second, errors=4.0):

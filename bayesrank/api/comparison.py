@@ -1,15 +1,19 @@
 """`compare`: from a family, or from a user's models, to a result."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from bayesrank.api.result import Result
 from bayesrank.core.arrays import Seed, resolve_seed
 from bayesrank.core.errors import InputError
+from bayesrank.core.interrupts import interruptible
 from bayesrank.core.options import Options
+from bayesrank.core.progress import whole_job
 from bayesrank.core.threads import Workers, count_cores, serial_blas
 from bayesrank.criteria import checked_names
 from bayesrank.present.findings import sentences
+from bayesrank.present.waiting import announce
 from bayesrank.protocols.family import Candidates, Family
 from bayesrank.selection.comparison import conclude
 from bayesrank.selection.evaluation import evaluate, left_out, served
@@ -63,7 +67,8 @@ def compare(
     cores
         Threads to use; all by default. The numbers do not depend on it.
     progress
-        Show a bar on standard error during long steps.
+        If it takes over two seconds, show a bar on standard error, and the recommendation as soon
+        as it is known.
     **model_options
         For PyMC models: ``n``, ``potentials``, ``identified`` and ``check_latent`` as in `wbic`,
         and for sBIC ``learning_coefficients`` and ``multiplicities`` as in `sbic`. Without those,
@@ -92,8 +97,9 @@ def compare(
         models = family
     omitted = left_out(models, options)
     options = served(models, options, asked=criteria is not None)
-    with serial_blas:
-        result = Result(**vars(conclude(evaluate(models, ranks, options, seed, workers))))
+    with whole_job("Comparing", progress) as job, serial_blas, interruptible():
+        run = evaluate(models, ranks, options, seed, workers, partial(announce, job))
+        result = Result(**vars(conclude(run)))
     result.findings.extend(omitted)
     result.notes.extend(sentences(result.findings))
     return result

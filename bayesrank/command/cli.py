@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ import click
 from bayesrank.command.output import in_command_terms
 from bayesrank.command.run import analyse, compared, emit, output_options
 from bayesrank.core.options import CALIBRATIONS, DETERMINISTIC, ERRORS, RESPONSES, SAMPLERS, Options
+from bayesrank.core.printing import SPELL
+from bayesrank.core.progress import wording
 from bayesrank.core.version import __version__
 
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -52,6 +55,14 @@ def _parse_separator(
     if text is not None and (len(text) != 1 or text in '"\r\n'):
         raise click.BadParameter("give one character, 'tab' or 'space'.")
     return text
+
+
+def _expand(
+    context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    """The files that patterns name: Windows' shells leave that to the program."""
+    found = ([path] if path.exists() else sorted(glob(str(path))) or [path] for path in paths)
+    return tuple(Path(name) for names in found for name in names)
 
 
 _FILE = _together(
@@ -189,7 +200,7 @@ def fa(file: Path, **options: Any) -> None:
 
 
 @cli.command()
-@click.argument("files", metavar="FILE...", type=_PATH, nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", type=_PATH, nargs=-1, required=True, callback=_expand)
 @click.option("--similarity", is_flag=True, default=None, help="Larger values mean closer.")
 @click.option("--errors", type=_choice(*ERRORS), help="Law of the errors.")
 @click.option("--response", type=_choice(*RESPONSES), help="Curve from rating to distance.")
@@ -248,9 +259,11 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input ends it with one line on standard error and status 2."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors=SPELL)
+    terms = wording.set(in_command_terms)
     try:
-        cli.main(arguments, "bayesrank", standalone_mode=False)
+        # On Windows click would expand 'y_*' against the names of files, even in quotes.
+        cli.main(arguments, "bayesrank", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.Abort:
@@ -265,6 +278,8 @@ def main(arguments: list[str] | None = None) -> None:
         if not isinstance(error, InputError):
             raise
         _fail(in_command_terms(str(error)), 2)
+    finally:
+        wording.reset(terms)
 
 
 def _fail(message: str, status: int) -> None:

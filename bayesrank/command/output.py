@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _TERMS = [
     (r"`?\b(similarity|standardize|header)=True`?", r"--\1"),
     (r"\bsubject_scales=False", "--no-subject-scales"),
+    (r'criteria=\["(\w+)"\]', r"--criteria \1"),
     (r"`header=False`", "--no-header"),
     (r'kind="covariances"', "--n"),
     (r'`?\b(test|noise|errors|response|decimal|encoding)="([\w.,-]+)"`?', r"--\1 \2"),

@@ -5,9 +5,11 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from bayesrank.core.errors import InputError
+from bayesrank.core.interrupts import interruptible, on_termination
 
 
 def writable(path: str | os.PathLike[str]) -> Path:
@@ -29,12 +31,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary file that takes the place of ``path`` once it is whole."""
     target = writable(path)
     temporary = target.with_name(f".bayesrank-{secrets.token_hex(6)}.tmp")
-    try:
-        yield temporary
-        with temporary.open("r+b") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    remove = partial(temporary.unlink, missing_ok=True)
+    with on_termination(remove):
+        try:
+            with interruptible():
+                yield temporary
+                with temporary.open("r+b") as written:
+                    os.fsync(written.fileno())
+                if target.exists():
+                    shutil.copymode(target, temporary)
+            temporary.replace(target)
+        except OSError as error:
+            if error.errno is not None:  # the user has never heard of the temporary file
+                error.filename, error.filename2 = os.fspath(path), None
+            raise
+        finally:
+            remove()

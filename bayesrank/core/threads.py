@@ -4,54 +4,17 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import ContextDecorator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Generic, TypeVar
 
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from threadpoolctl import ThreadpoolController
-
+from bayesrank.core.blas import serial_blas as serial_blas
 from bayesrank.core.errors import whole
+from bayesrank.core.interrupts import raise_lost_interrupt
 from bayesrank.core.progress import progress_bar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 _local = threading.local()
-
-
-class _BlasLimit(ContextDecorator):
-    """Holds BLAS to one thread while any caller needs that, from whichever thread."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._before: list[tuple[Any, int]] = []
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._users == 1:
-                self._before = [(library, library.num_threads) for library in _libraries()]
-                for library, _ in self._before:
-                    library.set_num_threads(1)
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                for library, threads in self._before:
-                    library.set_num_threads(threads)
-
-
-@cache
-def _libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-#: BLAS rounds differently on different numbers of threads, and a sampler amplifies that. Work
-#: inside ``with serial_blas:`` gives the same numbers on any number of cores.
-serial_blas = _BlasLimit()
 
 
 class lazy(Generic[Value]):
@@ -69,6 +32,7 @@ class lazy(Generic[Value]):
 
 def checkpoint() -> None:
     """Called between short steps of a long job: ends the job if its caller has given up."""
+    raise_lost_interrupt()
     stop = getattr(_local, "stop", None)
     if stop is not None and stop.is_set():
         raise CancelledError
@@ -102,7 +66,7 @@ class Workers:
                 self.cores, initializer=setattr, initargs=(_local, "stop", stop)
             )
             try:
-                futures = [pool.submit(job, item) for item in items]
+                futures = [pool.submit(serial_blas(job), item) for item in items]
                 for future in as_completed(futures):
                     future.result()
                     advance(1)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.errors import InputError
+from bayesrank.core.printing import printable
 from bayesrank.protocols.family import Candidates, Predicting
 
 _MAX_ENTRIES = 20_000_000
@@ -29,7 +30,7 @@ class Regularity:
 
     def __str__(self) -> str:
         verdict = "regular, so χ² holds" if self.regular else "not regular, so χ² is not guaranteed"
-        return (
+        return printable(
             f"The Jacobian has rank {self.rank} at the point and {self.rank_nearby} near it "
             f"({self.n_params} parameters): {verdict}."
         )

@@ -1,5 +1,7 @@
 """The answer in plain words, with which the printout, the plot and the report lead."""
 
+from typing import Any
+
 from bayesrank.core.errors import counted, joined
 from bayesrank.criteria import CHOICES, CRITERIA
 from bayesrank.present.findings import sentences
@@ -28,7 +30,11 @@ def headline(result: Comparison) -> str:
     if result.rule != "major":
         rule = CRITERIA[result.rule].described(result)
         return f"Recommended {result.noun}: {recommended(result)}, by {rule}"
-    facts = result.extras["major"]
+    return major_headline(result.extras["major"])
+
+
+def major_headline(facts: dict[str, Any]) -> str:
+    """The major number, and how sure it is."""
     number, *others = facts["plausible"]
     chance = "over 0.99" if facts["probability"] > 0.99 else f"{facts['probability']:.2f}"
     also = f"; also plausible: {', '.join(map(str, others))}" * bool(others)

@@ -14,6 +14,7 @@ from bayesrank.core.compat import group
 from bayesrank.core.deferred import Figure, xr
 from bayesrank.core.errors import one_of
 from bayesrank.core.labels import distinct, storable
+from bayesrank.core.printing import Printable
 
 #: Draws a figure from a fit and its draws, if there are any.
 Plot = Callable[[Figure, Any, "xr.Dataset | None"], None]
@@ -30,7 +31,7 @@ class Labelled:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Fit:
+class Fit(Printable):
     """The maximum-likelihood fit of one rank. Families add named attributes and methods."""
 
     rank: int

@@ -1,6 +1,6 @@
 """Running the criteria over the ranks. `compare` and `study` both build on this."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from bayesrank.core.errors import InputError
 from bayesrank.core.options import Options
 from bayesrank.core.threads import Workers
 from bayesrank.criteria import CRITERIA, ranked
-from bayesrank.criteria.base import Run
+from bayesrank.criteria.base import Criterion, Run
 from bayesrank.protocols.family import Candidates
 from bayesrank.protocols.outcome import Finding
 
@@ -36,16 +36,28 @@ def left_out(models: Candidates, options: Options) -> list[Finding]:
     return [Finding("left_out", {"criteria": who, "reason": why}) for why, who in labels.items()]
 
 
-def evaluate(models: Candidates, ranks: Any, options: Options, seed: int, workers: Workers) -> Run:
-    """Run the criteria on ``ranks``, or by default on as many as the recommending one wants."""
+def evaluate(
+    models: Candidates,
+    ranks: Any,
+    options: Options,
+    seed: int,
+    workers: Workers,
+    before: Callable[[Run, Criterion], None] = lambda run, criterion: None,
+) -> Run:
+    """Run the criteria on ``ranks``, or by default on as many as the recommending one wants.
+
+    ``before`` is told of each criterion as its turn comes.
+    """
     rule, *others = ranked(options.criteria)
     first = list(models.ranks[: models.first_ranks]) if ranks is None else _chosen(models, ranks)
     run = Run(models, options, seed, workers, first, rule.name)
+    before(run, rule)
     rule.judge(run)
     while ranks is None and (wanted := list(models.ranks[: rule.extent(run)])) != run.ranks:
         run.ranks = wanted
         rule.judge(run)
     for criterion in others:
+        before(run, criterion)
         criterion.judge(run)
     return run
 

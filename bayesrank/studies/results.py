@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from bayesrank.core.deferred import Figure
 from bayesrank.core.errors import InputError, one_of
+from bayesrank.core.printing import Printable
 from bayesrank.present.display import html_table, without_maths
 from bayesrank.studies.plan import Record
 
@@ -58,7 +59,7 @@ def assemble(axes: dict[str, list[Any]], replications: int, records: list[Record
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Study:
+class Study(Printable):
     """``data`` has every choice and statistic, by setting, replication and criterion or rank."""
 
     data: xr.Dataset

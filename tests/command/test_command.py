@@ -1,6 +1,9 @@
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -338,3 +341,17 @@ def test_a_rank_that_was_rejected_is_not_reported_as_supported(run, tmp_path):
     assert "Recommended rank: 1 or more" in text
     assert "need more than 1 dimension" in page
     assert "Every rank tried was rejected" in page
+
+
+def test_on_windows_a_pattern_names_columns_or_files_by_its_place(run, monkeypatch, capsys):
+    Path("y_notes.txt").touch()
+    Path("in.csv").write_text(CLEAN, "utf-8")
+    monkeypatch.setattr("click.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(
+        sys, "argv", ["bayesrank", "rrr", "in.csv", "--y", "y_*", "--criteria", "bic"]
+    )
+    main()
+    assert "2 responses" in capsys.readouterr().out
+    for name, matrix in (("m1.csv", MATRIX), ("m2.csv", MATRIX**0.9)):
+        matrix.to_csv(name)
+    assert logliks(run, "mds m?.csv --ranks 1") == logliks(run, "mds m1.csv m2.csv --ranks 1")
