@@ -1,6 +1,5 @@
 """A criterion that needs no likelihood works everywhere, once it is in the list."""
 
-import json
 import subprocess
 import sys
 
@@ -91,7 +90,7 @@ def test_a_file_keeps_its_rank_when_the_preferences_change(dropped, monkeypatch,
 
 def test_a_table_is_counted_without_compiled_code():
     code = """
-import gc, json, numba, numpy as np, bayesrank as br
+import sys, numpy as np, bayesrank as br
 x = np.random.default_rng(0).normal(size=(200, 10)) + np.linspace(-2, 2, 200)[:, None]
 gaps = np.where(np.eye(*x.shape), np.nan, x)
 for kind in (br.PPCA, br.FactorAnalysis):
@@ -99,7 +98,6 @@ for kind in (br.PPCA, br.FactorAnalysis):
         repr(br.compare(family, criteria=["major", "parallel", "ekc", "map"]))
 for family in (br.PPCA(x[:6]), br.FactorAnalysis(x.round())):
     br.compare(family, criteria=["major"])
-kind = numba.core.registry.CPUDispatcher
-print(json.dumps([f.__name__ for f in gc.get_objects() if type(f) is kind and f.overloads]))
+assert "numba" not in sys.modules
 """
-    assert json.loads(subprocess.check_output([sys.executable, "-c", code])) == []
+    subprocess.run([sys.executable, "-c", code], check=True)

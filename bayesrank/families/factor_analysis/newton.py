@@ -179,7 +179,8 @@ def _newton(
             improved, size = attempt[0] < discrepancy, size / 3
             if improved:
                 discrepancy, values, vectors, left = attempt
-                x[:] = trial
+                for j in range(p):  # a slice would compile numba's error message, for a second
+                    x[j] = trial[j]
         if not improved:
             break
     return discrepancy, values, vectors

@@ -8,12 +8,10 @@ gaps, as in a questionnaire, is the p × p precision the cheaper way.
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.patterns import Patterns, expected_moments
-from bayesrank.numerics.jit import inlined, jit
+from bayesrank.numerics.jit import by_type, inlined, jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower
 
 _LOG_2PI = np.log(2 * np.pi)
@@ -24,10 +22,10 @@ def evaluate(data: Patterns, *point: Any) -> float:
     return _through_scores(data, *point)[0] if data.products is None else _either_way(data, *point)
 
 
-@overload(evaluate, strict=False)
+@by_type(evaluate)
 def _evaluate_compiled(data: Any, *point: Any) -> Any:
     """The choice is by type, so that complete data never wait for the other way to compile."""
-    if data.types[-1] is types.none:
+    if data.types[-1].name == "none":
         return lambda data, *point: _through_scores(data, *point)[0]
     return lambda data, *point: _either_way(data, *point)
 

@@ -4,10 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from bayesrank.core.arrays import FloatArray, IntArray
-from bayesrank.numerics.jit import inlined, jit
+from bayesrank.numerics.jit import by_type, inlined, jit
 from bayesrank.numerics.linalg import dot
 
 LINEAR, POWER, SPLINE = range(3)
@@ -284,7 +283,7 @@ def evaluate(data: Any, d: FloatArray, v: FloatArray, d_d: FloatArray, d_v: Floa
     return (_ratings if isinstance(data, RatingData) else _comparisons)(data, d, v, d_d, d_v)
 
 
-@overload(evaluate, strict=False)
+@by_type(evaluate)
 def _evaluate_compiled(data: Any, d: Any, v: Any, d_d: Any, d_v: Any) -> Any:
     kernel = _ratings if data.instance_class is RatingData else _comparisons
     return lambda data, d, v, d_d, d_v: kernel(data, d, v, d_d, d_v)
