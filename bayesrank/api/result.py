@@ -11,13 +11,14 @@ import pandas as pd
 from bayesrank.core.compat import to_arviz
 from bayesrank.core.deferred import Figure
 from bayesrank.core.errors import InputError, whole
+from bayesrank.core.printing import Printable
 from bayesrank.present import display
 from bayesrank.present.findings import sentences
 from bayesrank.selection.checks import run_checks
 from bayesrank.selection.comparison import Comparison
 
 
-class Result(Comparison):
+class Result(Comparison, Printable):
     """The criteria of every rank, their choices, and the fits and draws behind them."""
 
     def fit(self, rank: Hashable | None = None) -> Any:
@@ -89,8 +90,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     from bayesrank.storage import netcdf, result_file
 
     kind, meta, groups = netcdf.read(path)
-    if kind == "study":
-        from bayesrank.studies.results import Study
+    try:
+        if kind == "study":
+            from bayesrank.studies.results import Study
 
-        return Study(groups["study"], meta)
-    return Result(**vars(result_file.restored(meta, groups)))
+            return Study(groups["study"], meta)
+        return Result(**vars(result_file.restored(meta, groups)))
+    except (LookupError, TypeError) as error:  # a part is missing
+        raise netcdf.damaged(path) from error

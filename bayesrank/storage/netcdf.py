@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,9 +15,12 @@ import xarray as xr
 
 from bayesrank.core.errors import InputError
 from bayesrank.core.files import replacing
+from bayesrank.core.interrupts import sheltered
 from bayesrank.core.labels import storable
 
 FORMAT = 1
+#: HDF5 ignores what follows its own end, so a checksum can stand there.
+_SEAL = b"\nbayesrank crc32 "
 
 
 def write(
@@ -25,8 +30,20 @@ def write(
     text = json.dumps(meta, default=lambda value: value.tolist())  # NumPy's numbers and arrays
     attrs = {"bayesrank_format": FORMAT, "bayesrank_kind": kind, "bayesrank": text}
     nodes = {"/": xr.Dataset(attrs=attrs)} | {name: _encoded(data) for name, data in groups.items()}
-    with replacing(path) as temporary:
-        xr.DataTree.from_dict(nodes).to_netcdf(temporary, engine="h5netcdf")
+    # HDF5 does not survive a failed write, so it writes to memory and never meets the disk.
+    content = sheltered(lambda: xr.DataTree.from_dict(nodes).to_netcdf(engine="h5netcdf"))
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.write(content)
+        file.write(_seal(content))
+
+
+def _seal(content: Any) -> bytes:
+    return _SEAL + b"%08x" % zlib.crc32(content)
+
+
+def damaged(path: str | os.PathLike[str]) -> InputError:
+    """The error for a file that cannot be read as it was saved."""
+    return InputError(f"{path} is not a file that bayesrank saved, or it is damaged.")
 
 
 def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any], dict[str, xr.Dataset]]:
@@ -34,18 +51,29 @@ def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any], dict[str, x
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no file {path}.")
+    content, size = file.read_bytes(), len(_seal(b""))
+    body, end = memoryview(content)[:-size], content[-size:]
+    if end.startswith(_SEAL) and end != _seal(body):
+        raise damaged(path)
     try:
-        tree = xr.load_datatree(file, engine="h5netcdf", decode_timedelta=False)
+        stream = io.BytesIO(content)
+        tree = sheltered(
+            lambda: xr.load_datatree(stream, engine="h5netcdf", decode_timedelta=False)
+        )
         version = int(tree.attrs["bayesrank_format"])
-    except (OSError, ValueError, KeyError):
-        raise InputError(f"{path} is not a file that bayesrank saved, or it is damaged.") from None
+        if version <= FORMAT:
+            kind, meta = tree.attrs["bayesrank_kind"], json.loads(tree.attrs["bayesrank"])
+    except MemoryError:
+        raise
+    except Exception as error:  # a file without a checksum can fail in any way
+        raise damaged(path) from error
     if version > FORMAT:
         raise InputError(
             f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade "
             "bayesrank."
         )
     groups = {node.path[1:]: _decoded(node.to_dataset(inherit=False)) for node in tree.descendants}
-    return tree.attrs["bayesrank_kind"], json.loads(tree.attrs["bayesrank"]), groups
+    return kind, meta, groups
 
 
 def _names(data: xr.Dataset) -> set[str]:

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,12 +47,11 @@ def test_files_of_every_released_format_still_open(path):
 
 
 def test_a_failed_save_leaves_the_old_file(result, tmp_path, monkeypatch):
-    def fail(self, path, **options):
-        Path(path).write_text("half")
+    def fail(descriptor):
         raise OSError("disk full")
 
     (tmp_path / "run.nc").write_text("precious")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
+    monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(OSError, match="disk full"):
         result.save(tmp_path / "run.nc")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
