@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import joblib
 
+from bayesrank.core.errors import InputError
 from bayesrank.studies.plan import Plan, Record, failure
 
 Cell = tuple[int, int]
@@ -22,10 +25,43 @@ def run_cells(plan: Plan, cells: list[Cell], jobs: int | None, client: Any) -> I
     """The record of every cell, in any order. joblib's own dask backend counts as a client."""
     client = client or getattr(joblib.parallel.get_active_backend()[0], "client", None)
     if client is not None:
+        _check_travels(plan, lambda sent: client.submit(_arrival, sent, pure=False).result())
         return _on_cluster(plan, cells, client)
     if jobs is None or joblib.effective_n_jobs(jobs) == 1:
         return _here(plan, cells, may_move=jobs is None and joblib.cpu_count() > 1)
+    _check_travels(plan, partial(_arrival_at_worker, jobs))
     return _on_workers(plan, cells, jobs)
+
+
+def _check_travels(plan: Plan, send: Callable[[bytes], str | None]) -> None:
+    """Refuse a plan that no worker can get. Later that would look like a worker's death."""
+    advice = "Run the study in this process with jobs=1 and no client, or"
+    try:
+        sent = cloudpickle.dumps(plan)
+    except Exception as error:
+        raise InputError(
+            f"The simulator, a setting or a rule cannot be pickled for the workers ({error}). "
+            f"{advice} create that object inside the function."
+        ) from error
+    if fault := send(sent):
+        raise InputError(
+            f"A worker cannot load the simulator, a setting or a rule ({fault}). {advice} install "
+            "its module where the workers can import it."
+        )
+
+
+def _arrival(sent: bytes) -> str | None:
+    """In a worker: why what this study has just pickled cannot be loaded, if it cannot."""
+    try:
+        pickle.loads(sent)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+def _arrival_at_worker(jobs: int, sent: bytes) -> str | None:
+    (fault,) = joblib.Parallel(jobs)([joblib.delayed(_arrival)(sent)])
+    return fault
 
 
 def _here(plan: Plan, cells: list[Cell], may_move: bool) -> Iterator[Record]:
@@ -37,6 +73,11 @@ def _here(plan: Plan, cells: list[Cell], may_move: bool) -> Iterator[Record]:
         started = started or time.perf_counter()
         spent = time.perf_counter() - started
         if may_move and spent > 0.3 and spent * (len(cells) - done) > _WORTH_WORKERS * done:
+            try:
+                _check_travels(plan, partial(_arrival_at_worker, -1))
+            except InputError:  # nobody asked for workers, so the study stays here
+                may_move = False
+                continue
             yield from _on_workers(plan, cells[done + 1 :], -1)
             return
 
@@ -56,7 +97,8 @@ def _on_workers(plan: Plan, cells: list[Cell], jobs: int) -> Iterator[Record]:
 
 
 def _parallel(plan: Plan, cells: list[Cell], jobs: int) -> Iterator[Record]:
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered")
+    # Large arrays are mapped, and by default could not be changed in place.
+    parallel = joblib.Parallel(jobs, return_as="generator_unordered", mmap_mode="c")
     return parallel(joblib.delayed(plan)(cell) for cell in cells)
 
 

@@ -6,11 +6,9 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import product
 from typing import Any
 
-import joblib
 import numpy as np
 
 from bayesrank.core.arrays import stream
@@ -22,6 +20,7 @@ from bayesrank.criteria import CRITERIA, FORMATS
 from bayesrank.protocols.family import Candidates, Simulating, Storable
 from bayesrank.selection.comparison import Comparison
 from bayesrank.selection.evaluation import evaluate, served
+from bayesrank.studies.fingerprints import fingerprint
 
 #: A finished cell, as JSON can hold it.
 Record = dict[str, Any]
@@ -72,7 +71,7 @@ def _text(value: Any) -> str:
     text = str(getattr(value, "__qualname__", value))
     # A label also seeds its cells, so it must not hold an address, nor be shared by two lambdas.
     if " at 0x" in text or "<lambda>" in text:
-        return f"{text.partition(' at 0x')[0].lstrip('<')} {joblib.hash(_essence(value))[:6]}"
+        return f"{text.partition(' at 0x')[0].lstrip('<')} {fingerprint(value)[:6]}"
     return text
 
 
@@ -198,11 +197,12 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """Everything that the cells' numbers depend on."""
         return {
-            "simulator": joblib.hash(_essence(self.simulator)),
-            "grid": joblib.hash(
-                [{name: _essence(value) for name, value in point.items()} for point in self.points]
+            # `repeats` sees any change in the arrays and objects that the simulator uses.
+            "simulator": fingerprint(
+                [fingerprint(self.simulator, False), _data_of(self.simulator)]
             ),
-            "rules": joblib.hash({name: _essence(rule) for name, rule in self.rules.items()}),
+            "grid": fingerprint(self.points),
+            "rules": fingerprint(self.rules),
             **self.options.as_json(),
             "ranks": self.ranks,
             "seed": self.seed,
@@ -215,46 +215,9 @@ def failure(cell: tuple[int, int], message: str) -> Record:
     return {"cell": list(cell), "error": message}
 
 
-def _essence(value: Any, depth: int = 0) -> Any:
-    """What makes a function the same in another process: its code and the values it refers to."""
-    if isinstance(value, FromFit) and isinstance(value.family, Storable):
-        data = value.family.to_dataset()
-        return (
-            [
-                array.values.tolist() if array.dtype == object else array.values
-                for array in data.values()
-            ],
-            value.family.settings(),
-            value.rank,
-        )
-    if isinstance(value, partial):
-        return (
-            _essence(value.func, depth),
-            _essence(value.args, depth),
-            _essence(value.keywords, depth),
-        )
-    if isinstance(value, list | tuple):
-        return [_essence(item, depth) for item in value]
-    if isinstance(value, dict):
-        return {str(name): _essence(item, depth) for name, item in value.items()}
-    if inspect.ismethod(value):
-        return _essence([value.__func__, value.__self__], depth)
-    if inspect.iscode(value):
-        return value.co_code, value.co_names, _essence(value.co_consts, depth)
-    if inspect.isfunction(value) and not value.__module__.startswith("bayesrank.") and depth < 3:
-        scope = inspect.getclosurevars(value)
-        return _essence(
-            [
-                value.__code__,
-                value.__defaults__,
-                value.__kwdefaults__,
-                {**scope.globals, **scope.nonlocals},
-            ],
-            depth + 1,
-        )
-    if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
-        return getattr(value, "__qualname__", value.__name__)
-    try:
-        return joblib.hash(_plain(value) if isinstance(value, np.generic) else value)
-    except Exception:  # an object that cannot be pickled is known by its type alone
-        return type(value).__qualname__
+def _data_of(simulator: Any) -> Any:
+    """A result that serves as the simulator is known by its data."""
+    if not (isinstance(simulator, FromFit) and isinstance(simulator.family, Storable)):
+        return None
+    arrays = [array.values for array in simulator.family.to_dataset().values()]
+    return arrays, simulator.family.settings(), simulator.rank

@@ -10,6 +10,7 @@ from typing import Any
 
 from bayesrank.core.arrays import Seed, resolve_seed
 from bayesrank.core.errors import InputError, whole
+from bayesrank.core.interrupts import interruptible
 from bayesrank.core.options import Options
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.version import library_versions
@@ -105,7 +106,7 @@ def study(
         # Replications vary slowest, so that a partial run has some of every setting.
         cells = [(point, index) for index in range(count) for point in range(len(points))]
         due = [cell for cell in cells if cell not in done]
-        with progress_bar("Study", len(due), progress) as advance:
+        with progress_bar("Study", len(due), progress) as advance, interruptible():
             for record in run_cells(plan, due, workers, client):
                 done[tuple(record["cell"])] = record
                 if add is not None:
