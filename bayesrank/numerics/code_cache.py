@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import re
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -59,4 +60,6 @@ class _Files:
 def _edition() -> int:
     """A digest of all source that is marked @jit: a function holds a copy of those it calls."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if b"@jit" in source))
+    return zlib.crc32(
+        b"".join(source for source in sources if re.search(rb"@jit|@by_type", source))
+    )

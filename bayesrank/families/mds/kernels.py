@@ -10,11 +10,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 from scipy.special import log_ndtr
 
 from bayesrank.core.arrays import FloatArray, IntArray
-from bayesrank.numerics.jit import inlined, jit
+from bayesrank.numerics.jit import by_type, inlined, jit
 
 #: The least noise, relative to the typical dissimilarity, so that an exact fit stays finite.
 NOISE_FLOOR = 1e-7
@@ -29,7 +28,7 @@ def evaluate(data: Any, d: FloatArray, v: FloatArray, d_d: FloatArray, d_v: Floa
     return KERNELS[type(data)](data, d, v, d_d, d_v)
 
 
-@overload(evaluate, strict=False)
+@by_type(evaluate)
 def _evaluate_compiled(data: Any, d: Any, v: Any, d_d: Any, d_v: Any) -> Any:
     kernel = KERNELS[data.instance_class]
     return lambda data, d, v, d_d, d_v: kernel(data, d, v, d_d, d_v)
