@@ -1,15 +1,18 @@
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
 import bayesrank as br
+from bayesrank.core.compat import arviz, group
 
 ROOT = Path(__file__).parent.parent
 FILES = ROOT / "tests" / "files"
+KINDS = ("prior", "likelihood")
 QUICK = ("bic", "sbic", "lrt")
 
 
@@ -31,6 +34,26 @@ def assert_within_error(first, second, errors=4.0):
     gap, error = np.abs(np.subtract(first[0], second[0])), np.hypot(first[1], second[1])
     assert np.all(np.isfinite(error)), f"{first} or {second} has no error"
     assert np.all(gap <= errors * error + 1e-6), f"{first} and {second} differ"
+
+
+def assert_arviz_accepts(idata, energy=True):
+    """LOO, its calibration, power scaling and the energy plot, under either generation."""
+    az, ((name, observed),) = arviz(), group(idata, "observed_data").items()
+    old = hasattr(az, "from_datatree")
+    with warnings.catch_warnings(action="ignore"):
+        az.loo(idata)
+        if old:  # it wants one number for each likelihood term, so a table goes by column
+            column = idata.isel(**dict.fromkeys(observed.dims[1:], 0))
+            pit = az.loo_pit(column, y=name)
+            scaled = [az.psens(idata, component=c, var_names="loglik") for c in KINDS]
+        else:
+            pit = az.loo_pit(idata)[name]
+            scaled = [az.psense(idata, group=c, var_names=["loglik"])["loglik"] for c in KINDS]
+        if energy:
+            az.plot_energy(idata)
+    assert 0.2 < np.nanmean(pit) < 0.8
+    prior, likelihood = map(float, scaled)
+    assert min(prior, likelihood) > 0
 
 
 def sampled(result, name="wbic"):

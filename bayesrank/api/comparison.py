@@ -76,8 +76,10 @@ def compare(
     """
     seed = resolve_seed(seed)
     if criteria is None and isinstance(family, Mapping):
-        criteria = ("wbic",)
-    options = Options(checked_names(criteria), alpha, test, resamples, sampler, mcse, draws, chains)
+        names = checked_names(("wbic", "evidence"))
+    else:
+        names = checked_names(criteria)
+    options = Options(names, alpha, test, resamples, sampler, mcse, draws, chains)
     workers = Workers(count_cores(cores), progress)
     models: Candidates
     if isinstance(family, Mapping):

@@ -36,7 +36,7 @@ class Result(Comparison, Printable):
         key = self.key(rank)
         if not tempered:
             count = None if draws is None else whole("draws", draws, 8)
-            return to_arviz(self.store.posterior(key, count))
+            return to_arviz(self.store.idata(key, count))
         if draws is not None:
             raise InputError("`draws` applies to the ordinary posterior, not to the tempered one.")
         return to_arviz(self.store.tempered_posterior(key))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from bayesrank.bayes.evidence import Evidence
+from bayesrank.bayes.ladder import temperature_curve
 from bayesrank.bayes.trace import refine, target_findings
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import Seed, resolve_seed, stream
@@ -26,6 +27,7 @@ from bayesrank.families.user_models.inspection import (
 )
 from bayesrank.families.user_models.sampler import ModelSampler
 from bayesrank.present.findings import sentences
+from bayesrank.protocols.outcome import Finding
 
 _EVIDENCE_MCSE = 0.03
 
@@ -60,14 +62,20 @@ class WBICResult:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class EvidenceResult:
-    """The log marginal likelihood. ``curve`` is the mean log-likelihood at each temperature."""
+    """The log marginal likelihood."""
 
     value: float
     mcse: float
-    curve: pd.DataFrame
     diagnostics: dict[str, float]
     notes: list[str]
     settings: dict[str, Any]
+    sampler: ModelSampler
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """The mean log-likelihood at each temperature. It is sampled when first asked for."""
+        with serial_blas:
+            return temperature_curve(self.sampler, stream(self.settings["seed"], "temperatures"))
 
     def __repr__(self) -> str:
         return "\n- ".join([f"Log evidence {self.value:.3f} ± {self.mcse:.3f}", *self.notes])
@@ -88,6 +96,8 @@ def wbic(
     progress: bool = True,
 ) -> WBICResult:
     """WBIC and the learning coefficient of a PyMC model, which is not changed.
+
+    A note says if WBIC is far from the evidence, which it only approximates.
 
     Parameters
     ----------
@@ -114,9 +124,11 @@ def wbic(
     with progress_bar("WBIC", 1, progress), serial_blas:
         run = WBIC(sampler, stream(seed, "wbic"), options.draws)
     if options.mcse is not None:
-        refine([run], options.mcse, False, Workers(1, progress))
-    checks = run.diagnostics
-    notes, settings = _notes(run, options), _settings(options, seed) | {"n": n}
+        refine([run], options.mcse, None, Workers(1, progress))
+    with serial_blas:
+        checks = run.diagnostics | {"wbic_gap": run.value - run.rough_evidence[0]}
+    notes = _notes(run, options, run.trust(run.subject))
+    settings = _settings(options, seed) | {"n": n}
     coefficient = checks["learning_coefficient"], checks["learning_coefficient_mcse"]
     return WBICResult(run.value, run.mcse, *coefficient, checks, notes, settings, run)
 
@@ -145,14 +157,14 @@ def evidence(
     with progress_bar("Evidence", 1, progress), serial_blas:
         run = Evidence(sampler, stream(seed, "evidence"), options.draws)
     if options.target is not None:
-        refine([run], options.mcse or _EVIDENCE_MCSE, options.mcse is None, Workers(1, progress))
+        refine([run], options.mcse or _EVIDENCE_MCSE, None if mcse else 1.0, Workers(1, progress))
     notes, settings = _notes(run, options), _settings(options, seed)
-    return EvidenceResult(run.value, run.mcse, run.curve, run.diagnostics, notes, settings)
+    return EvidenceResult(run.value, run.mcse, run.diagnostics, notes, settings, sampler)
 
 
-def _notes(run: WBIC | Evidence, options: Options) -> list[str]:
+def _notes(run: WBIC | Evidence, options: Options, first: Iterable[Finding] = ()) -> list[str]:
     what = run.subject
-    return sentences([*run.findings(what), *target_findings(what, run.mcse, options.mcse)])
+    return sentences([*first, *run.findings(what), *target_findings(what, run.mcse, options.mcse)])
 
 
 def _settings(options: Options, seed: int) -> dict[str, Any]:

@@ -2,43 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Collection
 
 import numpy as np
 
-from bayesrank.core.arrays import FloatArray
+from bayesrank.bayes.trace import spaced
 from bayesrank.core.deferred import xr
-from bayesrank.protocols.sampling import Values
+from bayesrank.protocols.sampling import PerDraw, Sampler
 
-#: For each group, the numbers that it is thinned to, and the fewest useful draws of a chain.
-_BUDGETS = {"log_likelihood": (10_000_000, 100), "posterior_predictive": (4_000_000, 15)}
-_MOST_CELLS = 50_000_000
-
-
-class PerDraw(NamedTuple):
-    """``compute`` turns one draw into an array for each variable of ``template``."""
-
-    template: xr.Dataset
-    compute: Callable[[Values], list[FloatArray]]
+PER_DRAW = ("log_likelihood", "posterior_predictive", "log_prior")
+#: The most numbers in one group, which is left out if even the fewest draws need more.
+MOST_CELLS = 200_000_000
+#: A larger group of replicated data has single precision, which is far below their noise.
+_DOUBLE_CELLS = 4_000_000
 
 
 def data_groups(
-    posterior: xr.Dataset, observed: xr.Dataset, **wanted: PerDraw
+    sampler: Sampler,
+    posterior: xr.Dataset,
+    rng: np.random.Generator,
+    cells: int,
+    names: Collection[str] = PER_DRAW,
+    fewest: int = 100,
 ) -> dict[str, xr.Dataset]:
-    """Each group at as many evenly spaced draws as fit. One that is too large is left out."""
-    chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
-    groups, omitted = {"observed_data": observed}, []
-    for name, job in wanted.items():
-        (cells, fewest), size = _BUDGETS[name], sum(array.size for array in job.template.values())
-        count = min(draws, max(cells // (chains * size), fewest))
-        if chains * count * size > _MOST_CELLS:
-            omitted.append(name)
-        else:
-            groups[name] = each_draw(posterior.isel(draw=np.arange(count) * draws // count), job)
-    if omitted:
-        posterior.attrs["left_out_for_size"] = " ".join(omitted)
+    """``observed_data``, and those of the groups ``names`` that the sampler can give.
+
+    They all have the same draws, as ArviZ expects: as many as keep the largest within ``cells``,
+    but the ``fewest`` of each chain that are of use. By default that is what LOO needs.
+    """
+    observed, jobs = sampler.data_groups(posterior, rng)
+    chains, fewest = posterior.sizes["chain"], min(fewest, posterior.sizes["draw"])
+    sizes = {
+        name: chains * sum(a.size for a in job.template.values()) for name, job in jobs.items()
+    }
+    sizes = {name: size for name, size in sizes.items() if name in names and size}
+    sizes = {name: size for name, size in sizes.items() if size * fewest <= MOST_CELLS}
+    count = max(cells // max(sizes.values(), default=1), fewest)
+    draws = posterior.isel(draw=spaced(posterior.sizes["draw"], count))
+    groups = {} if observed is None else {"observed_data": observed}
+    for name, size in sizes.items():
+        job = jobs[name]
+        if name == "posterior_predictive" and size * draws.sizes["draw"] > _DOUBLE_CELLS:
+            job = job._replace(template=single_precision(job.template))
+        groups[name] = each_draw(draws, job)
     return groups
+
+
+def single_precision(group: xr.Dataset) -> xr.Dataset:
+    """The group with its real numbers in half the space."""
+    return group.assign({n: a.astype(np.float32) for n, a in group.items() if a.dtype.kind == "f"})
 
 
 def each_draw(posterior: xr.Dataset, job: PerDraw) -> xr.Dataset:

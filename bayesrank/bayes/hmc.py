@@ -18,6 +18,8 @@ from bayesrank.protocols.sampling import Density
 
 #: Lengths of the warm-up windows. The scales are re-estimated after each but the last.
 _WINDOWS = (12, 16, 24, 40, 28)
+#: The same for a run that is brief, because its draws are costly.
+_BRIEF_WINDOWS = (8, 12, 14)
 _ACCEPTANCE = 0.82
 _MAX_STEPS = 256
 _DIVERGENT = 1000.0
@@ -61,14 +63,22 @@ class HamiltonianChains:
     the median time to a U-turn in warm-up, as in Wu, Stoehr and Robert (2018).
     """
 
-    def __init__(self, density: Density, beta: float, chains: int, rng: np.random.Generator):
+    def __init__(
+        self,
+        density: Density,
+        beta: float,
+        chains: int,
+        rng: np.random.Generator,
+        brief: bool = False,
+    ):
         self._density, self._beta, self._rng = density, beta, rng
         self._scale = density.scale.astype(np.float64)
         self.points = density.start + self._scale * rng.normal(0, 0.5, (chains, len(self._scale)))
         self._step, self._time = 0.3, 1.5
-        for count in _WINDOWS[:-1]:
+        *windows, last = _BRIEF_WINDOWS if brief else _WINDOWS
+        for count in windows:
             self._rescale(*self._adapt(count))
-        points, _ = self._adapt(_WINDOWS[-1])
+        points, _ = self._adapt(last)
         self._steins = [_stein(density, self._scale, visited) for visited in points]
         self.n_controls = self._steins[0].size
 
@@ -102,10 +112,26 @@ class HamiltonianChains:
         loglik: FloatArray,
         controls: FloatArray,
         states: FloatArray,
-    ) -> Any:
-        """Draw once for each entry of ``slots``; return whether each draw diverged."""
+    ) -> dict[str, Any]:
+        """Draw once for each entry of ``slots``; return each draw's statistics."""
         x, stein = self.points[chain], self._steins[chain]
-        return self._call(_sample, x, stein, slots, loglik, controls, states)
+        diverged, energy = self._call(_sample, x, stein, slots, loglik, controls, states)
+        return {"diverging": diverged, "energy": energy}
+
+
+def evaluate_all(density: Density, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The log density at β = 1 of a stack of points, and its gradients."""
+    points, data = np.ascontiguousarray(points), density.data
+    example = points[0], 1.0, data, points[0]
+    return call_with(_evaluate_all, density.function, example, data, points)
+
+
+@jit
+def _evaluate_all(function: Function, data: Any, points: FloatArray) -> Any:
+    logs, gradients = np.empty(len(points)), np.empty(points.shape)
+    for i in range(len(points)):
+        logs[i] = function(points[i], 1.0, data, gradients[i])[0]
+    return logs, gradients
 
 
 @jit
@@ -124,14 +150,14 @@ def _transition(
 ) -> tuple[float, float]:
     """One proposal, which updates ``x``, ``gradient`` and ``heights`` if it is accepted.
 
-    Returns the energy error and the time travelled. With ``to_turn`` it only measures the time
-    to a U-turn.
+    ``heights`` are the log density, the log-likelihood and the energy. Returns the energy error
+    and the time travelled. With ``to_turn`` it only measures the time to a U-turn.
     """
     d = len(x)
     y, slope, momentum = x.copy(), gradient.copy(), np.empty(d)
     for i in range(d):
         momentum[i] = rng.standard_normal()
-    energy = 0.5 * dot(momentum, momentum) - heights[0]
+    heights[2] = energy = 0.5 * dot(momentum, momentum) - heights[0]
     # An occasional short step gets a chain out of a corner that is too stiff for the usual one.
     step *= 0.3 if rng.random() < 0.03 else 0.8 + 0.4 * rng.random()
     steps = _MAX_STEPS if to_turn else min(int(time * (0.5 + rng.random()) / step) + 1, _MAX_STEPS)
@@ -172,7 +198,7 @@ def _warm_up(
     gradients: FloatArray,
 ) -> tuple[float, FloatArray]:
     """Tune the step size by stochastic approximation; return it and three U-turn times."""
-    gradient, heights, turns = np.empty(len(x)), np.empty(2), np.empty(3)
+    gradient, heights, turns = np.empty(len(x)), np.empty(3), np.empty(3)
     heights[0], heights[1] = function(x, beta, data, gradient)
     count = len(points)
     for t in range(count + 3):
@@ -206,14 +232,14 @@ def _sample(
     controls: FloatArray,
     states: FloatArray,
 ) -> Any:
-    gradient, heights = np.empty(len(x)), np.empty(2)
+    gradient, heights, energy = np.empty(len(x)), np.empty(3), np.empty(len(slots))
     heights[0], heights[1] = function(x, beta, data, gradient)
     diverged = np.zeros(len(slots), dtype=np.bool_)
     for t in range(len(slots)):
         error, _ = _transition(
             function, data, beta, x, gradient, heights, scale, step, time, rng, t < 0
         )
-        diverged[t], loglik[t] = error == np.inf, heights[1]
+        diverged[t], loglik[t], energy[t] = error == np.inf, heights[1], heights[2]
         for j in range(len(stein.shifts)):
             controls[t, j] = dot(stein.shifts[j], gradient)
         for i in range(len(x)):
@@ -222,4 +248,4 @@ def _sample(
             controls[t, at + 1] += (size * x[i] + stein.slope[i]) * gradient[i] + 2 * size
             if slots[t] >= 0:
                 states[slots[t], i] = x[i]
-    return diverged
+    return diverged, energy

@@ -6,7 +6,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,16 @@ import pymc as pm
 import xarray as xr
 
 from bayesrank.bayes.tempering import BETA, LOGLIK, Tempered
+from bayesrank.core import internals
+from bayesrank.core.arrays import FloatArray
 from bayesrank.core.compat import group
-from bayesrank.protocols.sampling import Draws
+from bayesrank.protocols.sampling import Draws, Evaluate
 
+#: The key of the unconstrained point, among the draws that nutpie makes.
+POINT = "bayesrank_point"
 _TUNE = 400
+#: The warm-up and the tree depth of a chain that only looks around.
+_EXPLORING = {"tune": 100, "maxdepth": 6}
 FIRST_DRAWS = 1000
 AFFORDABLE_DRAWS = 20_000
 
@@ -37,8 +43,8 @@ def quiet_pymc() -> Iterator[None]:
 
 
 def key_of(name: str) -> str:
-    """A variable's key among the draws, where two names are taken."""
-    return f"bayesrank_own_{name}" if name in ("loglik", "diverging") else name
+    """A variable's key among the draws, where three names are taken."""
+    return f"bayesrank_own_{name}" if name in ("loglik", "diverging", "energy") else name
 
 
 class Engine:
@@ -48,7 +54,7 @@ class Engine:
         self.view, self.chains, self.cores = view, chains, cores
         self.names = [variable.name for variable in (*view.free_RVs, *view.deterministics)]
         # Labels are put on afterwards: nutpie fails on some that PyMC accepts.
-        view._coords, view._dim_lengths, view.named_vars_to_dims = {}, {}, {}
+        internals.drop_labels(view)
 
     def start(
         self, data: Mapping[str, Any], beta: float, rng: np.random.Generator
@@ -75,11 +81,42 @@ class Engine:
                 "diverging": diverged
             }
             arrays["loglik"] = loglik
+            if "unconstrained_draw" in stats:
+                arrays |= {
+                    POINT: stats["unconstrained_draw"].values,
+                    "energy": stats["energy"].values,
+                }
             kept = np.arange(keep) * count // max(keep, 1)
             values = {name: array[:, kept] for name, array in arrays.items()} if keep else {}
             return Draws(loglik, np.empty((*loglik.shape, 0)), int(diverged.sum()), values)
 
         return draw
+
+    def density(self, data: Mapping[str, Any], beta: float) -> Evaluate:
+        """The log density of the unconstrained point, for a model that nutpie samples."""
+        compiled = self.compiled.with_data(**data, **{BETA: np.float64(beta)})
+        return partial(internals.log_density, compiled)
+
+    def explore(
+        self,
+        data: Mapping[str, Any],
+        beta: float,
+        rng: np.random.Generator,
+        chains: int,
+        count: int,
+        starts: FloatArray | None = None,
+    ) -> FloatArray:
+        """The unconstrained points of hasty chains, as (chain, draw, coordinate)."""
+        compiled = self.compiled.with_data(**data, **{BETA: np.float64(beta)})
+        if starts is not None:
+            compiled = internals.started_at(compiled, starts)
+        try:
+            trace = self._run(
+                compiled, count, int(rng.integers(2**31)), chains=chains, **_EXPLORING
+            )
+        except RuntimeError:  # the likelihood is zero at every start
+            return np.empty((0, count, 0))
+        return np.asarray(group(trace, "sample_stats")["unconstrained_draw"].values)
 
     def _set(self, data: Mapping[str, Any]) -> None:
         for name, value in data.items():
@@ -95,6 +132,7 @@ class Engine:
                 value, (self.chains, count, *value.shape)
             )
         values["loglik"] = loglik = np.array(values[LOGLIK])
+        values[POINT] = np.empty((*loglik.shape, 0))
         kept = {name: array[:, :keep] for name, array in values.items()}
         return Draws(loglik, np.empty((*loglik.shape, 0)), 0, kept if keep else {})
 
@@ -103,17 +141,22 @@ class Engine:
         return nutpie.compile_pymc_model(self.view)
 
     def _nutpie(self, data: dict[str, Any], count: int, seed: int) -> Any:
+        return self._run(
+            self.compiled.with_data(**data), count, seed, chains=self.chains, tune=_TUNE
+        )
+
+    def _run(self, compiled: Any, count: int, seed: int, **settings: int) -> Any:
         # A blocking call would answer Ctrl-C by returning short chains padded with NaN.
         run = nutpie.sample(
-            self.compiled.with_data(**data),
+            compiled,
             draws=count,
-            tune=_TUNE,
-            chains=self.chains,
             cores=self.cores,
             seed=seed,
             save_warmup=False,
+            store_unconstrained=True,
             progress_bar=False,
             blocking=False,
+            **settings,
         )
         try:
             return run.wait()
@@ -123,9 +166,7 @@ class Engine:
 
     @cached_property
     def _step(self) -> Any:
-        steps = pm.sampling.mcmc.assign_step_methods(self.view)
-        with self.view:
-            return pm.sampling.mcmc.instantiate_steppers(self.view, *steps)
+        return internals.default_steps(self.view)
 
     def _pymc(self, data: dict[str, Any], count: int, seed: int) -> Any:
         """One chain a call: PyMC answers Ctrl-C by ending a chain and starting the next."""

@@ -10,9 +10,9 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
-BETA, STRETCH, LOGLIK, POINT = (
-    f"bayesrank_{name}" for name in ("beta", "stretch", "loglik", "point")
-)
+from bayesrank.core.internals import view_of
+
+BETA, STRETCH, LOGLIK = (f"bayesrank_{name}" for name in ("beta", "stretch", "loglik"))
 
 
 def data_name(index: int) -> str:
@@ -68,16 +68,6 @@ def _centre(model: pm.Model) -> dict[str, Any]:
     return {name: own[name] if np.isfinite(own[name]).all() else given[name] for name in given}
 
 
-def view_of(model: pm.Model, kind: type[pm.Model] = pm.Model) -> Any:
-    """A model with the same variables, whose attributes can be replaced without touching it.
-
-    `model.copy` fails on any model with an ``initval``, so this copies the attributes instead.
-    """
-    view = kind(model=None)
-    vars(view).update({name: value for name, value in vars(model).items() if name != "_cache"})
-    return view
-
-
 def temper(
     model: pm.Model,
     likelihood_potentials: Sequence[str] = (),
@@ -89,7 +79,7 @@ def temper(
     """The tempered view, with the log-likelihood as one more deterministic.
 
     Of the model's own it keeps those ``recorded``, and by default all.
-    ``swap_data`` makes the observations replaceable, and records the unconstrained point.
+    ``swap_data`` makes the observations replaceable.
     ``stretch`` adds a factor that widens the prior about its centre, in unconstrained space.
     """
     view = view_of(model, Tempered)
@@ -107,20 +97,16 @@ def temper(
             value: _mapped(value, partial(_towards, centre[value.name], factor))
             for value in model.continuous_value_vars
         }
-    records = {}
     if swap_data:
         view.rvs_to_values = dict(model.rvs_to_values)
         for index, (name, data) in enumerate(observed_values(model).items()):
             shared = pytensor.shared(data, name=data_name(index), shape=data.shape)
             view.rvs_to_values[model[name]] = view.inputs[data_name(index)] = shared
-        records[POINT] = pt.concatenate(
-            [pt.zeros(0), *(pt.cast(value, "float64").ravel() for value in model.value_vars)]
-        )
-    records[LOGLIK] = view.logp(view.likelihood_terms)
+    loglik = view.logp(view.likelihood_terms)
     # A deterministic is written in random variables, which samplers map back to their values.
     back = {model.rvs_to_values[v]: v for v in model.free_RVs if model.rvs_to_transforms[v] is None}
     view.deterministics = [
         *(v for v in model.deterministics if recorded is None or v.name in recorded),
-        *(graph_replace(graph, back, strict=False).copy(name) for name, graph in records.items()),
+        graph_replace(loglik, back, strict=False).copy(LOGLIK),
     ]
     return view

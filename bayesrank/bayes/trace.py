@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from bayesrank.bayes.convergence import ess, in_different_modes, mean_with_error, r_hat
-from bayesrank.core.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.deferred import xr
 from bayesrank.core.threads import Workers
 from bayesrank.protocols.outcome import Finding
@@ -16,11 +16,13 @@ from bayesrank.protocols.sampling import Draws, Sampler
 
 #: The most draws in one chain, whatever the target error.
 MAX_DRAWS = 1_000_000
+POSTERIOR_DRAWS = 500
 #: A rank contends if it may lie within this many nats of the best.
 _MARGIN = 3.0
 #: The share of the default work that a rank gets if it wins clearly.
 _LITTLE = 0.2
-_CELLS = 20_000_000
+#: The most numbers that an ordinary posterior holds by default: 40 MB.
+_CELLS = 5_000_000
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENT_SHARE = 1.05, 100, 0.02
 
 
@@ -31,7 +33,7 @@ class Trace:
         self, sampler: Sampler, beta: float, rng: np.random.Generator, count: int, keep: int = 0
     ) -> None:
         self.sampler, self.beta, self._keep = sampler, beta, min(keep, count)
-        self._draw = sampler.start(beta, rng)
+        self._draw = sampler.start(beta, rng, count)
         self.draws = self._draw(count, self._keep)
 
     def __len__(self) -> int:
@@ -52,6 +54,12 @@ class Trace:
             old.divergences + new.divergences,
             values if fresh else old.values,
         )
+
+    def take(self, count: int) -> FloatArray:
+        """Remove the first draws of a run that keeps no parameters; return their log-likelihood."""
+        old = self.draws
+        self.draws = old._replace(loglik=old.loglik[:, count:], controls=old.controls[:, count:])
+        return old.loglik[:, :count]
 
     def mean(self) -> tuple[float, float]:
         """The mean log-likelihood and its error. The collapsed means add their exact share."""
@@ -75,7 +83,7 @@ class Trace:
         """The worst R-hat among identified quantities, and the log-likelihood's sample size."""
         loglik = self.draws.loglik
         # The summaries cost more than the draws, and this many are enough for R-hat.
-        step = max(self._keep // 64, 1)
+        step = max(self._keep // 128, 1)
         summary = self.sampler.summary({k: v[:, ::step] for k, v in self.draws.values.items()})
         return {
             "draws": loglik.size,
@@ -88,26 +96,32 @@ class Trace:
     def _collapsed_spread(self) -> float:
         return self.sampler.n / (1 + self.sampler.n * self.beta)
 
-    def groups(self, rng: np.random.Generator, brief: bool = False) -> dict[str, xr.Dataset]:
-        """The kept draws as InferenceData groups. ``brief`` keeps the summary alone."""
-        values, axes = self.draws.values, ("chain", "draw")
+    def groups(
+        self, rng: np.random.Generator, most: int = MAX_DRAWS, brief: bool = False
+    ) -> dict[str, xr.Dataset]:
+        """At ``most`` so many draws as InferenceData groups. ``brief`` keeps the summary alone."""
+        axes, kept = ("chain", "draw"), spaced(self._keep, most)
+        values = {name: array[:, kept] for name, array in self.draws.values.items()}
         if brief:
-            posterior = xr.Dataset(
-                {
-                    name: ((*axes, *(f"{name}_dim_{i}" for i in range(array.ndim - 2))), array)
-                    for name, array in self.sampler.summary(values).items()
-                }
-            )
+            summary = {
+                name: ((*axes, *(f"{name}_dim_{i}" for i in range(array.ndim - 2))), array)
+                for name, array in self.sampler.summary(values).items()
+            }
+            groups = {"posterior": xr.Dataset(summary)}
         else:
-            posterior = self.sampler.label(values, self.beta, rng)
-        coords = {
-            axis: np.arange(size) for axis, size in zip(axes, values["loglik"].shape, strict=True)
-        }
-        filled = [name for name, array in posterior.items() if array.size]
-        return {
-            "posterior": posterior[filled].assign_coords(coords).assign_attrs(beta=self.beta),
-            "sample_stats": xr.Dataset({"diverging": (axes, values["diverging"])}, coords),
-        }
+            groups = self.sampler.label(values, self.beta, rng)
+        filled = [name for name, array in groups["posterior"].items() if array.size]
+        groups["posterior"] = groups["posterior"][filled].assign_attrs(beta=self.beta)
+        groups["sample_stats"] = xr.Dataset(
+            {name: (axes, values[name]) for name in ("diverging", "energy") if name in values}
+        )
+        coords = {"chain": np.arange(self.sampler.chains), "draw": np.arange(len(kept))}
+        return {name: group.assign_coords(coords) for name, group in groups.items()}
+
+
+def spaced(count: int, most: int) -> IntArray:
+    """The positions of at ``most`` so many of ``count`` draws, evenly spread."""
+    return np.arange(min(count, most)) * count // min(count, most)
 
 
 def sampling_findings(check: Mapping[str, float], what: str) -> Iterator[Finding]:
@@ -127,10 +141,12 @@ def target_findings(what: str, error: float, target: float | None) -> Iterator[F
         yield Finding("short_of_target", {"what": what, "error": error, "target": target})
 
 
-def ordinary_posterior(sampler: Sampler, draws: int, rng: np.random.Generator) -> Trace:
-    """A run at β = 1. A very large model keeps fewer than ``draws`` of each chain."""
-    keep = min(draws, max(_CELLS // (sampler.size * sampler.chains), 25))
-    return Trace(sampler, 1.0, rng, sampler.thinning * draws, keep)
+def ordinary_posterior(sampler: Sampler, draws: int | None, rng: np.random.Generator) -> Trace:
+    """A run at β = 1. A very large model keeps fewer draws of each chain, above all by default."""
+    cells = _CELLS if draws is None else 4 * _CELLS
+    draws = draws or POSTERIOR_DRAWS
+    keep = min(draws, max(cells // (sampler.size * sampler.chains), 25))
+    return Trace(sampler, 1.0, rng, sampler.thinning * min(draws, 8 * keep), keep)
 
 
 def draw_limit(sampler: Sampler, share: float | None) -> float:
@@ -147,8 +163,11 @@ def more_draws(have: int | FloatArray, want: float | FloatArray, limit: float) -
 class Estimate(Protocol):
     """A Monte Carlo estimate that more draws improve."""
 
-    value: float
-    mcse: float
+    @property
+    def value(self) -> float: ...
+
+    @property
+    def mcse(self) -> float: ...
 
     def improve(self, target: float, share: float | None) -> bool:
         """Draw towards the target error, within ``share`` of the default work, if that is given.
@@ -163,27 +182,32 @@ def contenders(values: FloatArray, errors: FloatArray) -> FloatArray:
     return values + 3 * np.hypot(errors, errors[best]) + _MARGIN > values[best]
 
 
-def refine(estimates: Sequence[Estimate], target: float, capped: bool, workers: Workers) -> None:
+def refine(
+    estimates: Sequence[Estimate], target: float, effort: float | None, workers: Workers
+) -> None:
     """Sample until every contender has the target error, or can have no more draws.
 
-    If the work is ``capped``, most of it is kept for a close race, which a little of it shows.
+    With an ``effort`` the work is capped at that share of the default. Most of it is then kept for
+    a close race, which a little of it shows.
     """
-    _refine(estimates, target, _LITTLE if capped else None, 1, workers)
-    if capped:
-        _refine(estimates, target, 1.0, 2, workers)
+    _refine(estimates, target, effort and _LITTLE * effort, 1, workers)
+    if effort:
+        _refine(estimates, target, effort, 2, workers)
 
 
 def _refine(
     estimates: Sequence[Estimate], target: float, share: float | None, fewest: int, workers: Workers
 ) -> None:
-    growing = np.ones(len(estimates), dtype=bool)
+    growing, stalls = np.ones(len(estimates), dtype=bool), np.zeros(len(estimates))
 
     def grow(i: int) -> bool:
         before = estimates[i].mcse
-        if not estimates[i].improve(target, share):
+        # The work is that of a race between two, however many take part.
+        if not estimates[i].improve(target, share and share * min(2 / near.sum(), 1)):
             return False
         # Far from the target a step multiplies the draws. If the error stays, the chains are stuck.
-        return before < 4 * target or estimates[i].mcse < 0.7 * before
+        stalls[i] = stalls[i] + 1 if estimates[i].mcse > max(0.7 * before, 4 * target) else 0
+        return bool(stalls[i] < 2)
 
     while True:
         values, errors = np.array([(e.value, e.mcse) for e in estimates]).T

@@ -27,7 +27,9 @@ class TunedSampler(PosteriorSampler):
         self._rank, self._padded = rank, padded
         self._start = partial(engine.start, {"rank": np.float64(rank)})
 
-    def start(self, beta: float, rng: np.random.Generator) -> Callable[[int, int], Draws]:
+    def start(
+        self, beta: float, rng: np.random.Generator, count: int
+    ) -> Callable[[int, int], Draws]:
         draw = self._start(beta, rng)
 
         def trimmed(count: int, keep: int) -> Draws:

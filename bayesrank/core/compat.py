@@ -27,8 +27,14 @@ def to_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
     return (
         az.InferenceData(**copies)
         if hasattr(az, "from_datatree")
-        else xr.DataTree.from_dict(copies)
+        else xr.DataTree.from_dict({name: _without_slashes(data) for name, data in copies.items()})
     )
+
+
+def _without_slashes(data: xr.Dataset) -> xr.Dataset:
+    """A DataTree reads ``/`` in a name as a path, so the division slash ``∕`` stands for it."""
+    names = {str(name) for name in (*data.variables, *data.dims) if "/" in str(name)}
+    return data.rename({name: name.replace("/", "∕") for name in names})
 
 
 def group(trace: Any, name: str) -> xr.Dataset:

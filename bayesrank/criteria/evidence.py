@@ -1,29 +1,35 @@
 """The marginal likelihood itself."""
 
-import pandas as pd
+from typing import Any
 
 from bayesrank.bayes import evidence
 from bayesrank.core.colours import BLACK
 from bayesrank.criteria.base import Choice, Run
 from bayesrank.criteria.sampled import Sampled
+from bayesrank.frequentist.information import probabilities
+from bayesrank.protocols.outcome import Outcome
+
+#: A model is plausible if its posterior probability is at least this share of the best one's.
+_PLAUSIBLE = 1 / 20
 
 
 class Evidence(Sampled):
     name = "evidence"
     choices = (Choice("evidence", "evidence", "evidence", BLACK),)
     preference = 40
-    default = False
     estimator = evidence.Evidence
-    columns = {"evidence": ".2f", "evidence_mcse": ""}
-    citation = (
-        "the marginal likelihood, by bridge sampling (Meng and Wong 1996) along a ladder of "
-        "temperatures"
-    )
+    columns = {"evidence": ".2f", "evidence_mcse": "", "evidence_prob": ""}
+    citation = "the marginal likelihood, by bridge sampling (Meng and Wong 1996)"
     references = (
         "Meng, X.-L. and Wong, W. H. (1996). Simulating ratios of normalizing constants via a "
         "simple identity: a theoretical exploration. Statistica Sinica 6, 831–860.",
     )
 
-    def tables(self, run: Run) -> dict[str, pd.DataFrame]:
-        curves = (run.kept["evidence"][k].curve.assign(row=i) for i, k in enumerate(run.ranks))
-        return {"temperatures": pd.concat(curves, ignore_index=True)}
+    def judge(self, run: Run) -> None:
+        super().judge(run)
+        run.columns["evidence_prob"] = probabilities(run.columns["evidence"])
+
+    def plausible(self, outcome: Outcome) -> list[Any]:
+        values = outcome.table["evidence"].sort_values(ascending=False, kind="stable")
+        chances = probabilities(values.to_numpy())
+        return list(values.index[chances >= _PLAUSIBLE * chances[0]].tolist())

@@ -1,6 +1,7 @@
 """What the criteria that sample a posterior share."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,12 @@ from bayesrank.core.threads import Workers
 from bayesrank.criteria.base import Criterion, Run
 from bayesrank.protocols.family import Bayesian, Likelihood
 from bayesrank.protocols.outcome import Finding
+
+#: The share of the default work that a criterion gets if another one recommends.
+_SIDE_EFFORT = 0.4
+#: Two values that differ by less than their error are a tie if that is below this many nats, and
+#: more draws would not make either the clear choice.
+_TIE = 0.5
 
 
 class Sampled(Criterion):
@@ -40,7 +47,8 @@ class Sampled(Criterion):
         done.update(zip(due, workers.map(first_run, due, self.estimator.subject), strict=True))
         estimates = [done[rank] for rank in run.ranks]
         if options.target is not None:
-            refine(estimates, options.target, options.mcse is None, workers)
+            effort = 1.0 if run.rule == self.name else _SIDE_EFFORT
+            refine(estimates, options.target, None if options.mcse else effort, workers)
         run.pick_highest(self.name, np.array([estimate.value for estimate in estimates]))
         run.columns[f"{self.name}_mcse"] = np.array([estimate.mcse for estimate in estimates])
 
@@ -50,20 +58,34 @@ class Sampled(Criterion):
 
     def findings(self, run: Run) -> Iterator[Finding]:
         values, errors = run.columns[self.name], run.columns[f"{self.name}_mcse"]
-        subject, noun, labels = (
-            self.estimator.subject,
-            run.models.noun,
-            run.models.labels(run.ranks),
+        near = [i for i in np.argsort(-values) if contenders(values, errors)[i]]
+        yield from target_findings(
+            self.estimator.subject, float(errors[near].max()), run.options.mcse
         )
+        # Stuck chains have a large error, so a rank whose run is broken counts as a contender.
+        troubles = (
+            finding
+            for i in near
+            for finding in run.kept[self.name][run.ranks[i]].findings(self.what(run, run.ranks[i]))
+        )
+        if run.rule == self.name:
+            yield from self.closeness(run)
+            yield from troubles
+        elif run.options.draws or run.options.mcse:
+            yield from islice(troubles, 1)
+        elif len(near) > 1:
+            # Its column shows each error, so only what makes that error misleading is told.
+            yield from islice((f for f in troubles if f.kind != "not_converged"), 1)
+
+    def closeness(self, run: Run) -> Iterator[Finding]:
+        """Whether the two leaders are within Monte Carlo error of each other."""
+        values, errors = run.columns[self.name], run.columns[f"{self.name}_mcse"]
         top = np.argsort(-values)[:2]
         if len(top) > 1 and (gap := np.ptp(values[top])) < 2 * (error := np.hypot(*errors[top])):
-            pair = named(noun, [labels[i] for i in top])
-            yield Finding(
-                "inseparable", {"what": subject, "pair": pair, "gap": gap, "error": error}
-            )
-        near = np.flatnonzero(contenders(values, errors))
-        yield from target_findings(subject, float(errors[near].max()), run.options.mcse)
-        # Stuck chains have a large error, so a rank whose run is broken counts as a contender.
-        for i in near:
-            what = f"{subject} of {named(noun, [labels[i]])}"
-            yield from run.kept[self.name][run.ranks[i]].findings(what)
+            pair = named(run.models.noun, run.models.labels([run.ranks[i] for i in top]))
+            facts = {"what": self.estimator.subject, "pair": pair, "gap": gap, "error": error}
+            yield Finding("inseparable" if error > _TIE else "tied", facts)
+
+    def what(self, run: Run, rank: int) -> str:
+        """The subject of a sentence about one of its values."""
+        return f"{self.estimator.subject} of {named(run.models.noun, run.models.labels([rank]))}"

@@ -6,6 +6,7 @@ fixed orthogonal matrix and L lower-trapezoidal. L then has the density of W tim
 principal axes of the fit, L is nearly diagonal and its entries are nearly independent.
 """
 
+from math import lgamma
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,15 @@ def reflect(left: FloatArray, right: FloatArray, matrix: FloatArray) -> None:
 def trapezoid_cells(rows: int, rank: int) -> tuple[IntArray, IntArray]:
     """The row and column of each free entry of L, in the order in which they are packed."""
     return np.tril_indices(rows, 0, rank)
+
+
+def log_trapezoid_mass(rows: int, rank: int, degrees: int, sd: float) -> float:
+    """The log integral of exp(−‖L‖² / 2sd²) · ∏ L_jj^(degrees−1−j) where every L_jj is positive."""
+    below, pivots = rows * rank - rank * (rank + 1) // 2, range(degrees, degrees - rank, -1)
+    return float(
+        below * np.log(np.sqrt(2 * np.pi) * sd)
+        + sum(df * np.log(np.sqrt(2) * sd) - np.log(2) + lgamma(df / 2) for df in pivots)
+    )
 
 
 def to_trapezoid(matrix: FloatArray) -> FloatArray:

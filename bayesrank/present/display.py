@@ -17,7 +17,7 @@ _WIDTH = 100
 _FORMATS = (
     FORMATS
     | {"variance": ".1%", "times the noise": ",.1f"}
-    | dict.fromkeys(("draws", "ess", "divergences", "rungs"), ".0f")
+    | dict.fromkeys(("draws", "ess", "divergences", "rungs", "bridge_levels"), ".0f")
 )
 _CHECKS = {
     "posterior": "Convergence of the ordinary posteriors",

@@ -57,7 +57,9 @@ def write_report(result: Comparison, path: str | os.PathLike[str]) -> None:
             for title, table in display.fit_tables(result, _FIT_ROWS).items()
         },
         plots={
-            name.replace("_", " "): _image(plot) for name, plot in available(result, None).items()
+            name.replace("_", " "): _image(plot)
+            for name, plot in available(result, None).items()
+            if name != "temperature" or result.store.curves  # it needs a run at each temperature
         },
         checks={
             title: display.html_table(table, "" if table.index.name != "rank" else noun)

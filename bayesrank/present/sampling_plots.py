@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from bayesrank.core.colours import BLUE, GREEN, GREY, ORANGE, PALETTE
 from bayesrank.core.figures import LITERAL, label_ticks, legend, panels
+from bayesrank.frequentist.information import probabilities
 from bayesrank.present.axes import rank_axis
 from bayesrank.selection.comparison import Comparison
+
+_STYLES = ("o-", "s--", "^-.", "x:")
 
 
 def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
@@ -24,6 +28,8 @@ def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[
     if "wbic" in table and "sbic" in table:
         plots["wbic_sbic"] = partial(_wbic_against_sbic, result)
     if "evidence" in table:
+        plots["probabilities"] = partial(_probabilities, result)
+    if "evidence" in table and (result.store.can_sample or result.store.curves):
         plots["temperature"] = partial(_temperature, result)
     return plots
 
@@ -101,34 +107,48 @@ def _wbic_against_sbic(result: Comparison, figure: Figure) -> None:
     legend(ax)
 
 
+def _probabilities(result: Comparison, figure: Figure) -> None:
+    """The posterior over the rows of the table, which all have the same prior probability."""
+    table, noun = result.table, result.noun
+    (ax,) = panels(figure, 1, 1, (6.0, 4.0))
+    values, errors = table["evidence"].to_numpy(), table["evidence_mcse"].to_numpy()
+    chances, places = probabilities(values), np.arange(len(table))
+    redrawn = np.random.default_rng(0).normal(values, errors, (2000, len(values)))
+    low, high = np.quantile([probabilities(row) for row in redrawn], [0.025, 0.975], axis=0)
+    ax.bar(places, chances, color=BLUE, label="from the evidence")
+    ax.vlines(places, low, high, color="k", linewidth=1.2, label="its Monte Carlo error (95%)")
+    if "sbic_prob" in table:
+        ax.plot(places + 0.2, table["sbic_prob"], "D", ms=5, color=ORANGE, label="from sBIC")
+    ax.set(ylim=(0, 1.03), ylabel="posterior probability")
+    ax.set_title(f"The posterior over {noun}s" + ", if the model is exact" * (noun == "rank"))
+    rank_axis(result, ax)
+    legend(ax)
+
+
 def _temperature(result: Comparison, figure: Figure) -> None:
+    """The leaders and WBIC's choice. A curve meets its evidence at the β that WBIC needed."""
     whole, near = panels(figure, 1, 2, (10.5, 4.0))
-    labels = result.setup.labels
-    evidence = result.table.loc[labels, "evidence"].to_numpy()
-    leaders = np.sort(np.argsort(-evidence)[:4])
-    beta = 1 / np.log(result.setup.n or 100)
-    for row, colour in zip(leaders, PALETTE, strict=False):
-        curve = result.temperatures[result.temperatures["row"] == row]
-        label = f"{result.noun} {labels[row]}"
-        whole.plot(
-            curve["beta"],
-            curve["loglik"] - result.temperatures["loglik"].max(),
-            color=colour,
-            label=label,
-        )
+    store, setup, evidence = result.store, result.setup, result.table["evidence"].to_numpy()
+    rows = [setup.labels.index(result.best.get("wbic", result.rank)), *np.argsort(-evidence)]
+    rows = [i for i in dict.fromkeys(rows) if store.can_sample or setup.ranks[i] in store.curves]
+    curves = store.temperatures(setup.ranks[row] for row in sorted(rows[: len(_STYLES)]))
+    beta = 1 / np.log(setup.n or 100)
+    for (row, curve), colour, style in zip(curves.groupby("row"), PALETTE, _STYLES, strict=False):
+        look: Any = {"color": colour, "ms": 4, "label": f"{result.noun} {setup.labels[row]}"}
+        whole.plot(curve["beta"], curve["loglik"] - curves["loglik"].max(), style, **look)
         warm = curve[curve["beta"] > beta / 2]
-        near.errorbar(warm["beta"], warm["loglik"], 2 * warm["loglik_mcse"], fmt=".-", color=colour)
-        near.axhline(evidence[row], color=colour, linewidth=0.8, linestyle=":")
-    whole.set(xscale="log", yscale="symlog", ylabel="mean log-likelihood, less its highest")
+        gap = warm["loglik"] - evidence[row]
+        near.errorbar(warm["beta"], gap, 2 * warm["loglik_mcse"], fmt=style, **look)
+    whole.set(yscale="symlog", ylabel="mean log-likelihood, less its highest")
     whole.set_ylim(top=1)
-    whole.set_title("The whole ladder")
-    near.set(
-        ylabel="mean log-likelihood", title="The evidence (dotted) is the area under each curve"
-    )
+    whole.set_title("From the prior to the posterior")
+    near.axhline(0, color="k", linewidth=0.8)
+    near.set(ylabel="mean log-likelihood, less the evidence")
+    near.set_title("WBIC's error is the height at its β")
     for ax in (whole, near):
-        if result.setup.n:
-            ax.axvline(
-                beta, color=GREY, linestyle="--", linewidth=0.8, label="WBIC's β = 1 / log n"
-            )
-        ax.set_xlabel("inverse temperature β")
+        if setup.n:
+            ax.axvline(beta, color=GREY, linewidth=2, alpha=0.6, label="WBIC's β = 1 / log n")
+        ax.set(xscale="log", xlabel="inverse temperature β")
+    near.xaxis.set_major_locator(FixedLocator([0.05, 0.1, 0.2, 0.5, 1]))
+    near.xaxis.set(major_formatter="{x:g}", minor_locator=FixedLocator([]))
     legend(whole)

@@ -57,11 +57,6 @@ class Outcome:
         return self.setup._asdict() | {"options": self.setup.options.as_json()}
 
     @property
-    def temperatures(self) -> pd.DataFrame:
-        """The evidence's ladders; ``row`` is a position in ``settings["labels"]``."""
-        return self.tables.get("temperatures", pd.DataFrame())
-
-    @property
     def noun(self) -> str:
         """What a row of the table is called: a rank or a model."""
         return self.setup.noun

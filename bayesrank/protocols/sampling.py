@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -14,6 +14,8 @@ from bayesrank.core.deferred import xr
 
 #: Named arrays whose first two axes are chain and draw.
 Values = dict[str, FloatArray]
+#: From a stack of points to a log density at each, and its gradients.
+Evaluate = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,36 @@ class Density:
     groups: IntArray  #: numbers from 0; coordinates of one kind share control variates
     pivots: Any  #: a mask of the coordinates at whose zero the density may vanish
     unpack: Callable[[FloatArray], Values]  #: a stack of points, as `Posterior.label` takes them
+    #: The log integral of the prior, as ``function`` gives it, over the points whose pivots are all
+    #: positive. Changes of sign that leave the density alone must take any point to one of those.
+    #: Without it the evidence needs a ladder, which is far slower.
+    log_mass: float | None = None
+
+
+class Marginal(NamedTuple):
+    """Prior × likelihood over some of the parameters, with the rest integrated out.
+
+    The prior integrates to 1 where the pivots are positive. `Posterior.offset` and the collapsed
+    means are left out.
+    """
+
+    evaluate: Evaluate
+    start: FloatArray  #: as in `Density`, like the next two
+    scale: FloatArray
+    pivots: Any
+    cost: float  #: rough multiply-adds for one point
+
+
+class Joint(NamedTuple):
+    """Prior × likelihood on all of ℝᵈ, with every constant: its integral is the evidence."""
+
+    evaluate: Evaluate
+    points: FloatArray  #: (point, coordinate), near the posterior
+    scale: FloatArray  #: a rough posterior standard deviation for each coordinate
+    affordable: float  #: the most evaluations, unless the user sets a target error
+    #: If the points are draws of the posterior, early ones first: `Trace.convergence` of their run.
+    convergence: Mapping[str, float] | None = None
+    error: float = 0.0  #: the Monte Carlo error of the constants
 
 
 @dataclass(frozen=True)
@@ -67,6 +99,14 @@ class Posterior(ABC):
     def kernel(self, beta: float) -> Density | Sweeps:
         """A sampler of prior × likelihood^β, for any β from 0 to 1."""
 
+    def marginal(self) -> Marginal | None:
+        """For the evidence, if the kernel is not a `Density` with its ``log_mass``."""
+        return None
+
+    def log_prior(self, values: Values) -> Values:
+        """The log prior density of each kind of parameter, up to a constant, for `az.psense`."""
+        return {}
+
     @abstractmethod
     def summary(self, values: Values) -> Values:
         """A few identified quantities, among them ``singular_values`` (chain, draw, rank)."""
@@ -94,7 +134,14 @@ class Draws(NamedTuple):
     loglik: FloatArray  #: (chain, draw), every draw
     controls: FloatArray  #: (chain, draw, control), with mean zero
     divergences: int
-    values: Values  #: evenly thinned parameters, with ``loglik`` and ``diverging``
+    values: Values  #: evenly thinned parameters, with ``loglik``, ``diverging`` and any ``energy``
+
+
+class PerDraw(NamedTuple):
+    """``compute`` turns one labelled draw into an array for each variable of ``template``."""
+
+    template: xr.Dataset
+    compute: Callable[[Values], list[FloatArray]]
 
 
 class Sampler(Protocol):
@@ -108,14 +155,29 @@ class Sampler(Protocol):
     first_draws: int  #: a first run's draws in each chain
     affordable_draws: int  #: the most in each chain, unless the user sets a target error
 
-    def start(self, beta: float, rng: np.random.Generator) -> Callable[[int, int], Draws]:
-        """Warm chains up. The result takes the draws to add and how many of them to keep."""
+    def start(
+        self, beta: float, rng: np.random.Generator, count: int
+    ) -> Callable[[int, int], Draws]:
+        """Warm chains up for a run of ``count`` draws.
+
+        The result takes the draws to add and how many of them to keep.
+        """
+
+    def joint(
+        self, rng: np.random.Generator, draws: int | None, near: Values | None = None
+    ) -> Joint | None:
+        """What a bridge needs, or None if one cannot be trusted here.
+
+        With tempered draws as ``near``, a rough estimate is wanted, and nothing is checked.
+        """
 
     def summary(self, values: Values) -> Values:
         """Identified quantities, for convergence checks."""
 
-    def label(self, values: Values, beta: float, rng: np.random.Generator) -> xr.Dataset:
-        """The ``posterior`` group of an InferenceData."""
+    def label(self, values: Values, beta: float, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """The ``posterior`` group of an InferenceData and, at β = 1, any ``log_prior``."""
 
-    def data_groups(self, posterior: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """``observed_data``, ``log_likelihood`` and ``posterior_predictive``."""
+    def data_groups(
+        self, posterior: xr.Dataset, rng: np.random.Generator
+    ) -> tuple[xr.Dataset | None, dict[str, PerDraw]]:
+        """``observed_data``, and how to get ``log_likelihood`` and ``posterior_predictive``."""

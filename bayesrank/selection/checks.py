@@ -25,6 +25,8 @@ _PRIORS = {"narrow": "_narrow", "usual": "", "wide": "_wide"}
 _PARETO_K = 0.7
 #: Columns of a table are checked one by one up to this many, and pooled beyond.
 _COLUMNS = 50
+#: For each group, the numbers that it is thinned to, and the fewest useful draws of a chain.
+_BUDGETS = {"log_likelihood": (10_000_000, 100), "posterior_predictive": (4_000_000, 15)}
 
 
 def run_checks(result: Comparison) -> tuple[dict[str, pd.DataFrame], list[Finding]]:
@@ -32,13 +34,13 @@ def run_checks(result: Comparison) -> tuple[dict[str, pd.DataFrame], list[Findin
     index, what = result.table.index, named(result.noun, [result.rank])
     centre = index.get_loc(result.rank)
     near = index[index.isin([*result.best.values(), *index[max(centre - 1, 0) : centre + 2]])]
-    runs = {label: result.store.posterior(result.key(label)) for label in near}
+    runs = {label: _with_data(result, label, "log_likelihood") for label in near}
     tables = {
         "posterior": pd.DataFrame(
             [run["sample_stats"].attrs for run in runs.values()], near
         ).astype({"separate_modes": bool}),
         "loo": _loo(runs, near),
-        "predictive": _predictive(runs[result.rank]),
+        "predictive": _predictive(_with_data(result, result.rank, "posterior_predictive")),
         "prior_sensitivity": _sensitivity(result),
     }
     findings = [
@@ -48,6 +50,11 @@ def run_checks(result: Comparison) -> tuple[dict[str, pd.DataFrame], list[Findin
         *_sensitivity_findings(tables["prior_sensitivity"], result),
     ]
     return {name: table for name, table in tables.items() if len(table)}, findings
+
+
+def _with_data(result: Comparison, label: Any, name: str) -> dict[str, xr.Dataset]:
+    store, rank, (cells, fewest) = result.store, result.key(label), _BUDGETS[name]
+    return store.with_data(rank, store.posterior(rank), cells, [name], fewest)
 
 
 def _loo(runs: dict[Any, dict[str, xr.Dataset]], index: pd.Index) -> pd.DataFrame:

@@ -38,6 +38,15 @@ class Comparison(Outcome):
         return "loglik" in self.table or not CRITERIA[self.rule].model_based
 
     @property
+    def temperatures(self) -> pd.DataFrame:
+        """The mean log-likelihood at each β, if the evidence was run. It is sampled on first use.
+
+        ``row`` is a position in ``settings["labels"]``.
+        """
+        known = self.setup.ranks if self.store.can_sample else sorted(self.store.curves)
+        return self.store.temperatures(known if "evidence" in self.table else ())
+
+    @property
     def plausible(self) -> list[Any]:
         """The ranks that a careful user should look at, most likely first."""
         return CRITERIA[self.rule].plausible(self)

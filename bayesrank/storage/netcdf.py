@@ -18,7 +18,7 @@ from bayesrank.core.files import replacing
 from bayesrank.core.interrupts import sheltered
 from bayesrank.core.labels import storable
 
-FORMAT = 1
+FORMAT = 2
 #: HDF5 ignores what follows its own end, so a checksum can stand there.
 _SEAL = b"\nbayesrank crc32 "
 

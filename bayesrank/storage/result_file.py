@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 import bayesrank.families  # noqa: F401  (registers the built-in families and their fits)
+from bayesrank.bayes.data_groups import single_precision
 from bayesrank.core.errors import InputError
 from bayesrank.core.files import writable
 from bayesrank.core.labels import storable
@@ -20,12 +21,15 @@ from bayesrank.protocols.family import Bayesian, Family, Storable
 from bayesrank.protocols.fit import Fit
 from bayesrank.protocols.outcome import Finding, Setup
 from bayesrank.selection.comparison import Comparison
-from bayesrank.selection.store import Store
+from bayesrank.selection.store import Groups, Store
 from bayesrank.storage import netcdf
 
 _FRAMES = {"criteria": "table", "details": "details", "diagnostics": "diagnostics"}
 #: A file that does not name its rule was recommended by the first of these that it has.
 _UNNAMED_RULES = ("lrt", "evidence", "sbic", "wbic", "bic")
+#: The most numbers in a saved group with an entry for each draw and observation, as long as LOO
+#: has enough draws.
+_CELLS = 1_500_000
 
 
 def save(result: Comparison, path: str | os.PathLike[str]) -> None:
@@ -45,7 +49,7 @@ def save(result: Comparison, path: str | os.PathLike[str]) -> None:
 
     frames = {name: getattr(result, field) for name, field in _FRAMES.items()}
     frames |= {f"tables/{name}": frame for name, frame in result.tables.items()}
-    frames["temperatures"] = frames.pop("tables/temperatures", result.temperatures)
+    frames["temperatures"] = store.temperatures(sorted(store.curves))
     frames |= {f"checks/{name}": frame for name, frame in result.checks.items()}
     groups = {name: _frame_to_dataset(frame) for name, frame in frames.items()}
     if store.data is not None:
@@ -55,13 +59,24 @@ def save(result: Comparison, path: str | os.PathLike[str]) -> None:
     groups |= {f"ranks/{rank}/fit": fit.to_dataset() for rank, fit in store.fits.items()}
     for rank, run in store.tempered.items():
         groups |= {f"ranks/{rank}/tempered/{name}": data for name, data in run.items()}
-    for rank, run in store.posteriors.items():
+    for rank in store.posteriors:
         folder = "" if rank == chosen else f"ranks/{rank}/idata/"
-        groups |= {folder + name: data for name, data in run.items()}
+        groups |= {folder + name: data for name, data in _kept(store, rank, lost, chosen).items()}
     saved = ("rank", "rule", "best", "extras", "findings", "notes", "settings")
     meta = {name: getattr(result, name) for name in saved}
     meta["indexes"] = {name: [f.index.name, f.index.tolist()] for name, f in frames.items()}
     netcdf.write(path, "result", meta, groups)
+
+
+def _kept(store: Store, rank: int, lost: bool, chosen: int) -> Groups:
+    """A posterior, with only those data groups that `az.loo` needs or that loading cannot draw."""
+    run = store.posteriors[rank]
+    if lost:
+        return store.with_data(rank, run, _CELLS)
+    if rank != chosen or "log_likelihood" in run:
+        return run
+    run = store.with_data(rank, run, _CELLS, ["log_likelihood"])
+    return run | {name: single_precision(run[name]) for name in {"log_likelihood"} & set(run)}
 
 
 def _frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
@@ -95,13 +110,15 @@ def restored(meta: dict[str, Any], groups: dict[str, xr.Dataset]) -> Comparison:
     store = Store(
         partial(_rebuild, setup, data), setup, Workers(count_cores(None), True), data=data
     )
-    ladders = {"temperatures": frames["temperatures"]} if len(frames["temperatures"]) else {}
+    if len(ladders := frames["temperatures"]):
+        for row, curve in ladders.groupby("row"):
+            store.curves[setup.ranks[row]] = curve.drop(columns="row").reset_index(drop=True)
     result = Comparison(
         setup,
         rank=meta["rank"],
         rule=meta.get("rule") or next(rule for rule in _UNNAMED_RULES if rule in meta["best"]),
         best=meta["best"],
-        tables=_folder(frames, "tables/") | ladders,
+        tables=_folder(frames, "tables/"),
         extras=meta.get("extras", {}),
         checks=_folder(frames, "checks/"),
         findings=[Finding(*finding) for finding in meta.get("findings", ())],

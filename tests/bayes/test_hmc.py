@@ -39,7 +39,7 @@ def chains(covariance, beta=1.0, power=0.0, wall=np.inf):
 def advance(sampler, chain, count):
     loglik, controls = np.empty(count), np.zeros((count, sampler.n_controls))
     states = np.empty((count, sampler.points.shape[1]))
-    diverged = sampler.advance(chain, np.arange(count), loglik, controls, states)
+    diverged = sampler.advance(chain, np.arange(count), loglik, controls, states)["diverging"]
     return states, loglik, controls, diverged
 
 

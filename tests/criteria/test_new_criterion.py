@@ -64,7 +64,13 @@ def test_it_fits_nothing_and_is_printed_saved_and_reported(listed, monkeypatch, 
 
 def test_it_is_left_out_of_the_defaults_that_cannot_serve_it_and_refused_if_asked(listed):
     family = br.RRR.simulated(60, 4, 3, [1.5], seed=0)
-    assert compare(family, None).settings["options"]["criteria"] == ["bic", "sbic", "lrt", "wbic"]
+    assert compare(family, None).settings["options"]["criteria"] == [
+        "bic",
+        "sbic",
+        "lrt",
+        "wbic",
+        "evidence",
+    ]
     with pytest.raises(br.InputError, match="'kaiser' needs"):
         compare(family, ["bic", "kaiser"])
 

@@ -11,9 +11,10 @@ from scipy.spatial.distance import pdist
 
 import bayesrank as br
 from bayesrank.bayes.convergence import mean_with_error
+from bayesrank.bayes.ladder import Ladder
 from bayesrank.core.compat import arviz, group
 from bayesrank.protocols.sampling import Density
-from tests.helpers import assert_within_error, compare, sampled
+from tests.helpers import assert_arviz_accepts, assert_within_error, compare, sampled
 
 CONTROLS = np.random.default_rng(5).standard_normal((120, 2))
 FAMILIES = {
@@ -241,3 +242,17 @@ def test_the_evidence_lies_below_the_posterior_mean_likelihood_and_picks_the_tru
     )
     assert result.table.loc[2, "evidence"] == pytest.approx(curve["loglik"].max() + area, abs=2.0)
     assert len(result.plot("temperature").axes) == 2
+
+
+def test_the_bridge_agrees_with_a_ladder_through_the_prior(case):
+    """The ladder needs no constant of the prior, so this holds each family's to account."""
+    result = case[1]
+    ladder = Ladder(result.store.sampler(2), np.random.default_rng(0), 50)
+    assert "rungs" not in result.diagnostics
+    assert_within_error(
+        (ladder.value, ladder.mcse), result.table.loc[2, ["evidence", "evidence_mcse"]].to_numpy()
+    )
+
+
+def test_arviz_can_check_calibration_energy_and_prior_sensitivity(case):
+    assert_arviz_accepts(case[1].idata(2, draws=60), energy=not isinstance(case[0], br.RRR))

@@ -60,7 +60,7 @@ def page(result, tmp_path_factory):
 
 def test_the_report_is_self_contained(result, page):
     images = re.findall(IMAGE, page)
-    assert page.count("<img") == len(set(images)) == len(result.plot_kinds)
+    assert page.count("<img") == len(set(images)) == len(set(result.plot_kinds) - {"temperature"})
     assert all(imread(io.BytesIO(base64.b64decode(image))).std() > 0 for image in images)
     rest = re.sub(IMAGE, "", page).replace("http-equiv", "")
     assert rest.rstrip().endswith("</html>")

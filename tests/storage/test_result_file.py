@@ -13,7 +13,7 @@ from tests.helpers import FILES
 def test_the_file_opens_in_xarray_and_in_arviz(result, tmp_path):
     result.save(tmp_path / "run.nc")
     tree = xr.load_datatree(tmp_path / "run.nc", engine="h5netcdf")
-    assert tree.attrs["bayesrank_format"] == 1
+    assert tree.attrs["bayesrank_format"] == 2
     assert json.loads(tree.attrs["bayesrank"])["rank"] == result.rank
     np.testing.assert_array_equal(tree["criteria"]["wbic"], result.table["wbic"])
     np.testing.assert_array_equal(tree["ranks/1/fit"]["coefficients"], result.fit(1).coefficients)
@@ -21,6 +21,34 @@ def test_the_file_opens_in_xarray_and_in_arviz(result, tmp_path):
     np.testing.assert_array_equal(
         posterior["coefficients"], group(result.idata(), "posterior")["coefficients"]
     )
+
+
+def test_a_file_holds_what_loo_needs_and_loading_draws_the_rest(result, tmp_path):
+    result.save(tmp_path / "run.nc")
+    az, ours = arviz(), result.idata()
+    saved, loaded = az.from_netcdf(tmp_path / "run.nc"), br.load(tmp_path / "run.nc").idata()
+    assert "posterior_predictive" not in saved
+    first, second = (az.loo(each, pointwise=True).pareto_k for each in (saved, ours))
+    np.testing.assert_allclose(first, second, atol=1e-3)
+    for name in ("log_likelihood", "posterior_predictive", "log_prior"):
+        xr.testing.assert_allclose(group(loaded, name), group(ours, name))
+
+
+def test_temperatures_that_were_drawn_are_saved(result, tmp_path):
+    curves = result.temperatures
+    result.save(tmp_path / "run.nc")
+    loaded = br.load(tmp_path / "run.nc")
+    assert set(loaded.store.curves) == set(result.table.index)
+    pd.testing.assert_frame_equal(loaded.temperatures, curves)
+
+
+def test_a_first_format_file_keeps_every_group_as_it_was_saved():
+    tree = xr.load_datatree(FILES / "format-1-rrr.nc", engine="h5netcdf")
+    loaded = br.load(FILES / "format-1-rrr.nc")
+    for name in ("posterior", "log_likelihood", "posterior_predictive"):
+        for variable, array in group(loaded.idata(), name).items():
+            np.testing.assert_array_equal(array, tree[name][variable])
+    np.testing.assert_array_equal(loaded.temperatures["loglik"], tree["temperatures"]["loglik"])
 
 
 def test_a_loaded_result_saves_again_and_predicts(result, tmp_path):

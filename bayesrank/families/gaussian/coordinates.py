@@ -16,6 +16,7 @@ from bayesrank.numerics.frames import (
     frame_along,
     from_frame,
     from_trapezoid,
+    log_trapezoid_mass,
     pack_gradient,
     reflect,
     to_frame,
@@ -231,4 +232,6 @@ def density(data: Patterns, solution: Solution, prior_sd: float, beta: float) ->
         return {"w": w, "psi": knee * np.logaddexp(0, noise)} | free
 
     start = np.r_[packed, psi + np.log(-np.expm1(-psi)), mean]
-    return Density(_log_density, problem, start, scale, groups, pivots, values)
+    mass = log_trapezoid_mass(p, rank, rank, prior_sd) - np.log(knee).sum()
+    mass -= (rank + bool(len(mean))) * np.log(problem.row_scale).sum()
+    return Density(_log_density, problem, start, scale, groups, pivots, values, mass)

@@ -59,6 +59,25 @@ class GaussianPosterior(Posterior):
         sizes = np.linalg.svd(values["w"], compute_uv=False)
         return {"singular_values": self._solver.unit * sizes, "noise": values["psi"]}
 
+    def log_prior(self, values: Values) -> Values:
+        w, psi, p = values["w"], values["psi"], self._solver.sample.p
+        if self._solver.noises == 1:
+            psi = psi[..., :1]
+        white = w / np.sqrt(psi)[..., None]
+        inner = np.eye(self._rank) + white.mT @ white
+        log_det = np.linalg.slogdet(inner)[1] + p * np.log(psi).mean(axis=-1)
+        if "centre" in values:
+            centre = values["centre"][..., None] / np.sqrt(psi)[..., None]
+            along = white.mT @ centre
+            squares = (centre.mT @ centre - along.mT @ np.linalg.solve(inner, along))[..., 0, 0]
+        else:
+            squares = (values["shift"] ** 2).sum(axis=-1)
+        return {
+            "loadings": -(w**2).sum(axis=(-2, -1)) / (2 * self._prior_sd**2),
+            self._solver.noise_name: -psi.sum(axis=-1),
+            "mean": -(squares + log_det) / 2,
+        }
+
     def loadings(self, values: Values, rng: np.random.Generator) -> FloatArray:
         """W on the working scale, before alignment."""
         return values["w"]

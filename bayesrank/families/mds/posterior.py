@@ -18,6 +18,7 @@ from bayesrank.numerics.frames import (
     frame_along,
     from_frame,
     from_trapezoid,
+    log_trapezoid_mass,
     pack_gradient,
     reflect,
     to_frame,
@@ -147,7 +148,16 @@ class MapPosterior(Posterior):
             groups,
             np.r_[row == column, np.zeros(len(v), bool)],
             values,
+            log_trapezoid_mass(m - 1, rank, rank, self._prior_sd)
+            + np.log(np.sqrt(2 * np.pi) * spreads).sum(),
         )
+
+    def log_prior(self, values: Values) -> Values:
+        target, v = self.kernel(1.0).data, values.get("v", np.empty(0))
+        parts = {"coordinates": -(values["x"] ** 2).sum(axis=(-2, -1)) / (2 * self._prior_sd**2)}
+        if v.size:
+            parts["response"] = -(((v - target.centres) / target.spreads) ** 2).sum(axis=-1) / 2
+        return parts
 
     def summary(self, values: Values) -> Values:
         """The singular values are the standard deviations along the map's principal axes."""

@@ -11,7 +11,13 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.posterior import GaussianPosterior
 from bayesrank.families.ppca.solver import PPCASolver
-from bayesrank.numerics.frames import from_trapezoid, pack_gradient, trapezoid_cells, unpack
+from bayesrank.numerics.frames import (
+    from_trapezoid,
+    log_trapezoid_mass,
+    pack_gradient,
+    trapezoid_cells,
+    unpack,
+)
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
 from bayesrank.protocols.sampling import Density, Values
@@ -123,6 +129,8 @@ class EigenPosterior(GaussianPosterior):
             np.r_[column, extra_row, rank],
             np.r_[row == column, extra_row == extra_column, False],
             values,
+            log_trapezoid_mass(rows, rank, rank, data.prior_sd)
+            + log_trapezoid_mass(side, side, data.folded, data.prior_sd),
         )
 
     def loadings(self, values: Values, rng: np.random.Generator) -> FloatArray:

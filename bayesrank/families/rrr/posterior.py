@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -15,9 +15,10 @@ from bayesrank.core.labels import distinct, storable
 from bayesrank.families.rrr.data import Regression
 from bayesrank.families.rrr.fit import coordinates
 from bayesrank.families.rrr.gibbs import FULL, ISOTROPIC, KNOWN, N_CONTROLS, Canonical, sweep
+from bayesrank.families.rrr.marginal import marginal
 from bayesrank.numerics.linalg import leading_signs, r_factor
 from bayesrank.protocols.fit import labelled_draws
-from bayesrank.protocols.sampling import Posterior, Sweeps, Values
+from bayesrank.protocols.sampling import Marginal, Posterior, Sweeps, Values
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Coordinates(NamedTuple):
     model: Canonical
     left: FloatArray
     right: FloatArray
+    axes: Any  #: the singular value decomposition of cross / design, with every right vector
 
 
 def canonical_form(regression: Regression, prior: RRRPrior) -> Coordinates:
@@ -99,7 +101,7 @@ def canonical_form(regression: Regression, prior: RRRPrior) -> Coordinates:
     model = Canonical(
         design, turn.T @ cross @ inverse, squares, float(n), constant, sd, noise, df, scale
     )
-    return Coordinates(model, left, right)
+    return Coordinates(model, left, right, np.linalg.svd(model.cross / design[:, None], m < q))
 
 
 class RRRPosterior(Posterior):
@@ -113,18 +115,38 @@ class RRRPosterior(Posterior):
         self.size = (m + regression.n_nuisance) * q + self._side**2 + rank
         self.cost = 5000 + 3 * m * q * (rank + self._side) + self._side * (q**2 + rank**3 + 500)
 
-    def kernel(self, beta: float) -> Sweeps:
+    def _fitted(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """A, B and the noise variances, near the posterior's centre."""
         model, rank = self._coordinates.model, self._rank
-        m, q = model.cross.shape
-        left, values, right = np.linalg.svd(
-            model.cross / model.design[:, None], full_matrices=False
-        )
+        left, values, right = self._coordinates.axes
         sizes = np.sqrt(values[:rank]) * leading_signs(left[:, :rank])
         a, b = left[:, :rank] * sizes, right[:rank].T * sizes
         gap = model.cross - model.design[:, None] * (a @ b.T)
         variances = ((gap**2).sum(axis=0) + model.residual) / model.n
         if model.noise != FULL:
             variances = model.noise_scale if model.noise == KNOWN else variances.mean(keepdims=True)
+        return a, b, variances
+
+    def marginal(self) -> Marginal:
+        model, _, _, (_, values, axes) = self._coordinates
+        return marginal(model, values, axes.T, self._rank, self._fitted()[2])
+
+    def log_prior(self, values: Values) -> Values:
+        model, precision = self._coordinates.model, values["precision"]
+        squares = (values["a"] ** 2).sum(axis=(-2, -1)) + (values["b"] ** 2).sum(axis=(-2, -1))
+        parts = {"coefficients": -squares / (2 * model.prior_sd**2)}
+        log_det = np.linalg.slogdet(precision)[1]
+        if model.noise != KNOWN:
+            trace = np.diagonal(precision, 0, -2, -1) @ model.noise_scale
+            parts["noise"] = ((model.noise_df - self._side - 1) * log_det - trace) / 2
+        if self.collapsed:
+            squares = (values["shift"] ** 2).sum(axis=-1)
+            parts["means"] = (self.collapsed / self._side * log_det - squares) / 2
+        return parts
+
+    def kernel(self, beta: float) -> Sweeps:
+        model, rank = self._coordinates.model, self._rank
+        (m, q), (a, b, variances) = model.cross.shape, self._fitted()
 
         def unpack(states: FloatArray) -> Values:
             a, b, precision = np.split(states, [m * rank, (m + q) * rank], axis=-1)
@@ -149,7 +171,7 @@ class RRRPosterior(Posterior):
         }
 
     def label(self, values: Values, rng: np.random.Generator) -> xr.Dataset:
-        regression, (_, left, right) = self._regression, self._coordinates
+        regression, (_, left, right, _) = self._regression, self._coordinates
         coefficients = (left @ values["a"]) @ (values["b"].mT @ right)
         shape, q = coefficients.shape[:2], len(right)
         shift = values.get("shift", np.empty(0)).reshape(*shape, regression.n_nuisance, q)

@@ -14,10 +14,12 @@ from bayesrank.core.arrays import stream
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.core.options import Options
 from bayesrank.core.threads import Workers
-from bayesrank.families.user_models.coefficients import estimate, simulated_data
+from bayesrank.families.user_models.coefficients import check_simulable, estimate, simulated_data
 from bayesrank.families.user_models.inspection import (
     check_names,
     check_no_latents,
+    check_terms,
+    count_parameters,
     likelihood_potentials,
     sample_size,
 )
@@ -67,15 +69,13 @@ class ModelChain(Singular, Bayesian):
         self._workers = Workers()
         terms = [likelihood_potentials(model, potentials) for model in models.values()]
         identified = check_names(list(models.values()), potentials, identified)
-        self.n = self._common_size(list(models.values()), terms, n, options)
-        fitted = "bic" in options.criteria or "sbic" in options.criteria
-        self._samplers = []
-        for model, own in zip(models.values(), terms, strict=True):
-            if check_latent and options.criteria != ("evidence",):
-                check_no_latents(model, own, self.n)
-            self._samplers.append(
-                ModelSampler(model, own, self.n, options.chains, workers.cores, identified, fitted)
-            )
+        self._check_latent, self._no_size = check_latent, ""
+        self.n = self._common_size(list(models.values()), terms, n)
+        swap = "sbic" in options.criteria and learning_coefficients is None
+        self._samplers = [
+            ModelSampler(model, own, self.n, options.chains, workers.cores, identified, swap)
+            for model, own in zip(models.values(), terms, strict=True)
+        ]
         self._check_same_data()
         count = len(models)
         self._given = (
@@ -91,16 +91,48 @@ class ModelChain(Singular, Bayesian):
         self._maxima: dict[int, Maximum] = {}
         self._estimated: dict[tuple[int, int], float] = {}
         self._simulated: dict[int, Any] = {}
+        self._objections = {name: self._objection(name) for name in options.criteria}
 
-    def _common_size(
-        self, models: list[Any], terms: list[list[str]], n: int | None, options: Options
-    ) -> int:
+    def objection(self, criterion: str) -> str | None:
+        return self._objections.get(criterion)
+
+    def _objection(self, criterion: str) -> str | None:
+        """All that can be known without sampling. The evidence asks for nothing more."""
+        if criterion not in ("wbic", "bic", "sbic"):
+            return None
+        if self._no_size:
+            return self._no_size
+        try:
+            for sampler in self._samplers:
+                if self._check_latent:
+                    check_no_latents(sampler.model, sampler.potentials, self.n)
+                if criterion != "wbic" and sampler.model.discrete_value_vars:
+                    return "It needs continuous parameters. Use 'evidence' or 'wbic'."
+                if criterion != "wbic" and self._given is None:
+                    check_terms(sampler.model, sampler.potentials)
+            if criterion == "sbic" and self._given is None and len(self.ranks) > 1:
+                check_simulable(self._samplers)
+                self._check_order([count_parameters(each.model) for each in self._samplers])
+        except InputError as refusal:
+            return str(refusal)
+        return None
+
+    def _check_order(self, sizes: list[int]) -> None:
+        if falls := np.flatnonzero(np.diff(sizes) < 0).tolist():
+            first, second = (listing([self._labels[falls[0] + step]]) for step in (0, 1))
+            raise InputError(
+                f"sBIC needs nested models, smallest first, but model {first} has more parameters "
+                f"than {second}. Reorder them."
+            )
+
+    def _common_size(self, models: list[Any], terms: list[list[str]], n: int | None) -> int:
         try:
             sizes = {sample_size(model, own, n) for model, own in zip(models, terms, strict=True)}
-        except InputError:
-            if n is None and options.criteria == ("evidence",):
-                return 0  # the evidence does not depend on it
-            raise
+        except InputError as refusal:
+            if n is not None:
+                raise
+            self._no_size = str(refusal)
+            return 0  # the evidence does not depend on it
         if len(sizes) > 1:
             raise InputError(
                 f"The models have {listing(sorted(sizes))} observations. They must be of the same "
@@ -165,12 +197,7 @@ class ModelChain(Singular, Bayesian):
             return float(self._given[rank, true_rank]), order
         if rank == true_rank:
             return self.n_params(rank) / 2, order
-        if self.n_params(true_rank) > self.n_params(rank):
-            raise InputError(
-                "sBIC needs nested models, smallest first, but model "
-                f"{listing(self.labels([true_rank]))} has more parameters than "
-                f"{listing(self.labels([rank]))}. Reorder them."
-            )
+        self._check_order([self.n_params(k) for k in self.ranks])
         if true_rank not in self._simulated:
             source, best = self._samplers[true_rank], self._maximum(true_rank).best_draw
             rng = stream(self._seed, "simulation", true_rank)

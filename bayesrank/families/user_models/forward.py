@@ -7,17 +7,18 @@ silence, if that prior or its shape depends on a `pm.Data`.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import xarray as xr
 
-from bayesrank.bayes.data_groups import PerDraw
-from bayesrank.bayes.tempering import observed_values, view_of
+from bayesrank.bayes.tempering import observed_values
 from bayesrank.core.compat import interpret_function
+from bayesrank.core.internals import view_of
 from bayesrank.core.labels import distinct
-from bayesrank.protocols.sampling import Values
+from bayesrank.protocols.sampling import PerDraw, Values
 
 
 class Forward:
@@ -44,18 +45,33 @@ class Forward:
         return self._job(function, model.basic_RVs, model.deterministics, example)
 
     def log_likelihood(self, example: Values) -> PerDraw:
+        return self._terms(self._model.observed_RVs, example)
+
+    def log_prior(self, example: Values, likelihood_potentials: list[str]) -> PerDraw:
+        model = self._model
+        potentials = [p for p in model.potentials if p.name not in likelihood_potentials]
+        return self._terms([*model.free_RVs, *potentials], example)
+
+    def _terms(self, variables: list[Any], example: Values) -> PerDraw:
+        """The log density of each, in the variables as the user wrote them."""
         model, plain = self._model, view_of(self._model)
         plain.rvs_to_transforms = dict.fromkeys(model.basic_RVs)
         values = {variable: variable.type() for variable in model.free_RVs}
         plain.rvs_to_values = {**model.rvs_to_values, **values}
-        terms = plain.logp(model.observed_RVs, sum=False)
+        terms = plain.logp(variables, sum=False) if variables else []
         function = interpret_function(list(values.values()), terms)
-        return self._job(function, model.free_RVs, model.observed_RVs, example)
+        return self._job(function, model.free_RVs, variables, example)
 
     def replicates(self, example: Values, rng: np.random.Generator) -> PerDraw:
         model = self._model
         function = interpret_function(model.free_RVs, model.observed_RVs, rng)
         return self._job(function, model.free_RVs, model.observed_RVs, example)
+
+    def try_drawing(self) -> None:
+        """Raise `NotImplementedError` if an observed variable has a density and no generator."""
+        model = self._model
+        with suppress(ValueError):  # a draw of the prior at which no data can be drawn
+            interpret_function([], model.observed_RVs, np.random.default_rng(0))()
 
     def _job(
         self,

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
-from pymc.distributions.distribution import PartialObservedRV
 from pymc.pytensorf import rvs_in_graph
 from pytensor.graph.traversal import ancestors
 
 from bayesrank.bayes.tempering import observed_values
-from bayesrank.core.errors import InputError, named, one_of, whole
+from bayesrank.core.errors import InputError, counted, named, one_of, whole
+from bayesrank.core.internals import distribution, is_imputed, is_minibatch
 
 
 def likelihood_potentials(model: Any, roles: Mapping[str, str] | None) -> list[str]:
@@ -22,6 +22,12 @@ def likelihood_potentials(model: Any, roles: Mapping[str, str] | None) -> list[s
         )
     if roles is not None and not isinstance(roles, Mapping):
         raise InputError('`potentials` must map each Potential\'s name to "likelihood" or "prior".')
+    graph = [*model.named_vars.values(), *model.rvs_to_values.values()]
+    if any(map(is_minibatch, ancestors(graph))):
+        raise InputError(
+            "The model uses `total_size` or pm.Minibatch, so its likelihood is only an estimate, "
+            "from part of the data. Observe all of the data, without either."
+        )
     tagged = {p.name: "likelihood" for p in model.potentials if hasattr(p.tag, "likelihood_of")}
     roles = {**tagged, **(roles or {})}
     if unsaid := [p.name for p in model.potentials if p.name not in roles]:
@@ -38,9 +44,7 @@ def likelihood_potentials(model: Any, roles: Mapping[str, str] | None) -> list[s
         raise InputError("The model has no likelihood: no variable is observed.")
     _check_proper(model, [p for p, kind in kinds.items() if kind == "prior"])
     for variable in model.observed_RVs:
-        if isinstance(variable.owner.op, PartialObservedRV) and _support_ndim(
-            variable.owner.inputs[0]
-        ):
+        if is_imputed(variable) and _support_ndim(variable.owner.inputs[0]):
             raise InputError(
                 f"{variable.name!r} is a multivariate likelihood with imputed (NaN) cells. PyMC "
                 "puts the density of the missing cells in it too, so tempering it would give a "
@@ -64,9 +68,23 @@ def check_names(
     return names
 
 
-def is_elementwise(model: pm.Model) -> bool:
-    """Whether each observed number has a likelihood term of its own."""
-    return not any(map(_support_ndim, model.observed_RVs))
+def count_parameters(model: pm.Model) -> int:
+    """The numbers that a sampler moves, whether or not they are identified."""
+    return sum(value.size for value in model.initial_point(0).values())
+
+
+def check_terms(model: pm.Model, potentials: list[str]) -> None:
+    """A dimension is read from the scores of the likelihood's terms, so there must be enough."""
+    if not potentials and not any(map(_support_ndim, model.observed_RVs)):
+        return
+    count = sum(int(np.prod(shape)) for shape in _batch_shapes(model))
+    count += sum(np.size(_at_random(model[name], model)) for name in potentials)
+    if count < count_parameters(model):
+        raise InputError(
+            f"The model's dimension cannot be read from its {counted(count, 'likelihood term')}: "
+            "a time series, a table of counts or a summed Potential holds many observations in "
+            "one. Write a term for each observation, or pass `learning_coefficients`."
+        )
 
 
 def _support_ndim(variable: Any) -> int:
@@ -74,9 +92,9 @@ def _support_ndim(variable: Any) -> int:
 
 
 def _is_flat(variable: Any) -> bool:
-    op = variable.owner and variable.owner.op
+    op = distribution(variable)
     if isinstance(op, pm.Uniform):
-        bounds = op.dist_params(variable.owner)
+        bounds = variable.owner.inputs[-2:]
         fixed = (bound for bound in bounds if not rvs_in_graph(bound))
         return any(np.isinf(bound.eval(mode="FAST_COMPILE")).any() for bound in fixed)
     return isinstance(op, pm.Flat | pm.HalfFlat | pm.ICAR)
@@ -110,7 +128,7 @@ def _check_proper(model: pm.Model, priors: list[Any]) -> None:
     if improper:
         raise InputError(
             f"The prior of {named('variable', improper)} is improper (flat), so the marginal "
-            "likelihood, which WBIC estimates, is not defined. Give it a proper prior."
+            "likelihood is not defined. Give it a proper prior."
         )
 
 
@@ -188,6 +206,6 @@ def check_no_latents(model: pm.Model, potentials: list[str], n: int) -> None:
             "The model seems to have a latent value for each observation, in "
             f"{named('variable', latent)}. WBIC needs the likelihood with those integrated out, "
             "and is far too low otherwise. Use a marginal likelihood such as pm.Mixture or "
-            "pm.MvNormal, or br.evidence, which is right either way. If they are ordinary "
+            "pm.MvNormal, or the evidence, which is right either way. If they are ordinary "
             "parameters, pass check_latent=False."
         )

@@ -11,13 +11,10 @@ import pytensor.tensor as pt
 from pymc.pytensorf import join_nonshared_inputs
 from scipy.optimize import minimize
 
-from bayesrank.bayes.nuts import key_of
-from bayesrank.bayes.tempering import POINT
+from bayesrank.bayes.nuts import POINT, key_of
 from bayesrank.bayes.trace import Trace
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.compat import compile_function
-from bayesrank.core.errors import InputError, counted
-from bayesrank.families.user_models.inspection import is_elementwise
 from bayesrank.families.user_models.sampler import ModelSampler
 from bayesrank.frequentist.regularity import jacobian_rank
 
@@ -30,9 +27,6 @@ class Maximum:
 
     def __init__(self, sampler: ModelSampler, rng: np.random.Generator) -> None:
         model = sampler.model
-        if model.discrete_value_vars:
-            raise InputError("BIC and sBIC need continuous parameters. Use 'wbic' or 'evidence'.")
-        self._sampler = sampler
         self.trace = Trace(sampler, 1.0, rng, 500, 500)
         terms = model.logp(sampler.engine.view.likelihood_terms, jacobian=False, sum=False)
         self._terms: Any = pt.concatenate([term.ravel() for term in terms])
@@ -66,19 +60,11 @@ class Maximum:
     @cached_property
     def dimension(self) -> int:
         """The rank of the observations' scores, so unidentified directions do not count."""
-        sampler, points = self._sampler, self.trace.draws.values[POINT][:, -1]
+        points = self.trace.draws.values[POINT][:, -1]
         if not points.size:
             return 0
         count = len(self._evaluate(points[0])[0])
         rows = np.random.default_rng(0).permutation(count)[: max(_MOST_TERMS, 5 * points.shape[1])]
-        rank = max(
+        return max(
             jacobian_rank(lambda x: self._evaluate(x)[0][rows], point) for point in points[:2]
         )
-        summed = sampler.potentials or not is_elementwise(sampler.model)
-        if summed and rank == count < points.shape[1]:
-            raise InputError(
-                f"The model's dimension cannot be read from its {counted(count, 'likelihood term')}"
-                ": a time series, a table of counts or a summed Potential holds many observations "
-                "in one. Write a term for each observation, or pass `learning_coefficients`."
-            )
-        return rank

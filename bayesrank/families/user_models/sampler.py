@@ -14,11 +14,14 @@ import xarray as xr
 from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
-from bayesrank.bayes.data_groups import data_groups, each_draw
-from bayesrank.bayes.nuts import AFFORDABLE_DRAWS, FIRST_DRAWS, Engine, key_of
+from bayesrank.bayes.data_groups import each_draw
+from bayesrank.bayes.nuts import AFFORDABLE_DRAWS, FIRST_DRAWS, POINT, Engine, key_of
 from bayesrank.bayes.tempering import LOGLIK, STRETCH, temper
+from bayesrank.bayes.trace import Trace, spaced
+from bayesrank.core.arrays import FloatArray
+from bayesrank.families.user_models import joint
 from bayesrank.families.user_models.forward import Forward
-from bayesrank.protocols.sampling import Draws, Values
+from bayesrank.protocols.sampling import Draws, Joint, PerDraw, Values
 
 _AXES = ("chain", "draw")
 
@@ -60,37 +63,74 @@ class ModelSampler:
         now = {variable: variable.get_value(borrow=True) for variable in self._seen}
         try:
             for variable, value in self._seen.items():
-                variable.set_value(value)
+                variable.set_value(value, borrow=True)
             yield
         finally:
             for variable, value in now.items():
                 variable.set_value(value, borrow=True)
 
-    def start(self, beta: float, rng: np.random.Generator) -> Callable[[int, int], Draws]:
+    def start(
+        self, beta: float, rng: np.random.Generator, count: int
+    ) -> Callable[[int, int], Draws]:
         return self._as_compared()(self.engine.start(self.data, beta, rng))
+
+    def joint(
+        self, rng: np.random.Generator, draws: int | None, near: Values | None = None
+    ) -> Joint | None:
+        if self.model.discrete_value_vars or not self.model.free_RVs:
+            return None
+        with self._as_compared():
+            if not self.engine.compiled.n_dim:
+                return None
+        density, count = self.engine.density(self.data, 1.0), draws or FIRST_DRAWS
+        if near is None:
+            found = joint.from_run(Trace(self, 1.0, rng, count, count), density)
+            if found is None or joint.has_other_modes(found, self.engine, self.data, rng):
+                return None
+        else:
+            points = near[POINT].reshape(-1, near[POINT].shape[2])
+            found = joint.near(points[spaced(len(points), FIRST_DRAWS)], density)
+        mass, error = found.points.shape[1] * np.log(self.data.get(STRETCH, 1.0)), 0.0
+        if not joint.is_normalised(self.model, self.potentials):
+            run = Trace(self, 0.0, rng, count, count)
+            if (prior := joint.prior_mass(run, self.engine.density(self.data, 0.0), rng)) is None:
+                return None
+            mass, error = prior.value, prior.mcse
+
+        def evaluate(points: FloatArray) -> tuple[FloatArray, FloatArray]:
+            logs, gradients = density(points)
+            return logs - mass, gradients
+
+        return found._replace(evaluate=evaluate, error=error)
 
     def summary(self, values: Values) -> Values:
         return {name: values[key_of(name)].astype(np.float64) for name in self._identified}
 
-    def label(self, values: Values, beta: float, rng: np.random.Generator) -> xr.Dataset:
+    def label(self, values: Values, beta: float, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         free = {v.name: values[key_of(v.name)] for v in self.model.free_RVs}
         self._example = {name: array[0, 0] for name, array in free.items()}
         posterior = self.forward.labelled({"loglik": values[LOGLIK]} | free, _AXES)
         if self.model.deterministics:
             with self._as_compared():
                 posterior.update(each_draw(posterior, self.forward.deterministics(self._example)))
-        return posterior
+        return {"posterior": posterior}
 
-    def data_groups(self, posterior: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """A Potential cannot be simulated or split by observation, so a model with one has none."""
-        if self.potentials:
-            return {}
-        forward = self.forward
+    def data_groups(
+        self, posterior: xr.Dataset, rng: np.random.Generator
+    ) -> tuple[xr.Dataset | None, dict[str, PerDraw]]:
+        """A likelihood Potential cannot be simulated, nor split by observation."""
+        forward, observed = self.forward, None
         with self._as_compared():
-            jobs = {"log_likelihood": forward.log_likelihood(self._example)}
-            with suppress(NotImplementedError):  # a CustomDist that has only a density
-                jobs["posterior_predictive"] = forward.replicates(self._example, rng)
-            return data_groups(posterior, forward.labelled(forward.observed), **jobs)
+            jobs = {"log_prior": forward.log_prior(self._example, self.potentials)}
+            if not self.potentials:
+                observed = forward.labelled(forward.observed)
+                jobs["log_likelihood"] = forward.log_likelihood(self._example)
+                with suppress(NotImplementedError):  # a CustomDist that has only a density
+                    jobs["posterior_predictive"] = forward.replicates(self._example, rng)
+        return observed, {
+            name: job._replace(compute=self._as_compared()(job.compute))
+            for name, job in jobs.items()
+        }
 
     def stretched(self, factor: float) -> ModelSampler:
         """The sampler of this model with a wider prior. All factors share one compilation."""

@@ -1,6 +1,7 @@
 """Sentences on sampling, and on the checks that read its draws."""
 
 from collections.abc import Callable
+from typing import Any
 
 
 def _misfit(what: str, statistic: str, observed: float, expected: float, count: int) -> str:
@@ -11,9 +12,33 @@ def _misfit(what: str, statistic: str, observed: float, expected: float, count: 
     )
 
 
+def _far(what: str, gap: float, error: float, rough: bool) -> str:
+    side, cause = (
+        ("below", "tempering leaves the data too little weight against the prior")
+        if gap < 0
+        else ("above", "it does not charge for a prior that is wider than one observation")
+    )
+    source = "a rough estimate of the evidence" if rough else "the evidence"
+    return f"{what} is {abs(gap):.1f} ± {error:.1f} nats {side} {source}, as it is when {cause}."
+
+
+def _wbic_far(**facts: Any) -> str:
+    return f"{_far(**facts)} Use the evidence instead: more draws will not mend this."
+
+
+def _wbic_misled(ours: str, theirs: str, **facts: Any) -> str:
+    return f"Believe the evidence ({theirs}) over WBIC ({ours}). {_far(**facts)}"
+
+
 SENTENCES: dict[str, str | Callable[..., str]] = {
     "inseparable": "{what} cannot separate {pair}: they differ by {gap:.2f} ± {error:.2f}. Lower "
     "`mcse` to draw more.",
+    "tied": "{what} hardly tells {pair} apart: they differ by {gap:.2f} ± {error:.2f} nats. Treat "
+    "both as plausible.",
+    "wbic_far": _wbic_far,
+    "wbic_misled": _wbic_misled,
+    "wbic_unchecked": "{what} could not be checked against the evidence, from which it may be "
+    "far. Run the evidence too.",
     "short_of_target": "{what} stopped at an error of {error:.2g}, above `mcse`={target:g}: its "
     "chains are stuck or at their limit.",
     "separate_modes": "{what} is unreliable: its chains sit in different modes of the likelihood "
