@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -5,15 +7,17 @@ import pytest
 from scipy import special, stats
 
 import bayesrank as br
-from bayesrank.bayes.evidence import Evidence
+from bayesrank.bayes.ladder import Ladder
+from bayesrank.bayes.nuts import Engine
 from bayesrank.bayes.tempering import STRETCH, temper
 from bayesrank.bayes.trace import Trace
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import stream
-from bayesrank.core.compat import group
+from bayesrank.core.compat import arviz, group
 from bayesrank.families.user_models.sampler import ModelSampler
+from benchmarks.exact import PAIRS
 from models.rrr import rrr
-from tests.helpers import assert_within_error, compare, has_note, sampled
+from tests.helpers import assert_arviz_accepts, assert_within_error, compare, has_note, sampled
 
 N = 200
 BETA = 1 / np.log(N)
@@ -22,7 +26,26 @@ X = np.c_[np.ones(N), RNG.standard_normal((N, 2))]
 Y = X @ [1, 0.5, 0] + RNG.standard_normal(N)
 
 
-def regression(columns, y=Y):
+@pytest.fixture(autouse=True, scope="module")
+def _compile_each_view_once():
+    """Compiling is nearly all of these tests' time, and the same view always compiles alike."""
+    compiled, compile_anew = {}, Engine.compiled.func
+
+    def shared(engine):
+        key = (*engine.view.basic_RVs, *engine.view.inputs, *engine.names)
+        return compiled[key] if key in compiled else compiled.setdefault(key, compile_anew(engine))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Engine, "compiled", property(shared))
+        yield
+
+
+@cache
+def regression(columns):
+    return regression_of(columns, Y)
+
+
+def regression_of(columns, y):
     with pm.Model() as model:
         b = pm.Normal("b", 0, 3, shape=columns, initval=np.zeros(columns))
         pm.Normal("y", pm.Data("x", X[:, :columns]) @ b, 1, observed=y)
@@ -62,18 +85,21 @@ def test_wbic_its_variance_and_the_evidence_have_their_closed_forms(columns):
     assert wbic.learning_coefficient == pytest.approx(columns / 2, rel=0.1)
     assert_within_error(pair(evidence), (log_evidence, 0))
     assert evidence.value == pytest.approx(log_evidence, abs=0.1)
-    assert wbic.notes == evidence.notes == []
+    assert wbic.diagnostics["wbic_gap"] == pytest.approx(mean - log_evidence, abs=0.5)
+    assert has_note(wbic, "above", "evidence") == (mean - log_evidence > 2) == (columns == 3)
+    assert (len(wbic.notes), evidence.notes) == (columns == 3, [])
     assert group(wbic.idata, "posterior")["b"].shape == (4, 1000, columns)
     assert before == (model.point_logps(), set(model.named_vars), len(model.deterministics))
 
 
+@pytest.mark.slow
 def test_two_reported_errors_cover_the_truth():
     sampler, (mean, variance, log_evidence) = ModelSampler(regression(3), [], N, 2, 2), exact(3)
     covered = []
     for seed in range(100):
         wbic, evidence = (
             WBIC(sampler, stream(seed, "a"), 600),
-            Evidence(sampler, stream(seed, "b"), 300),
+            Ladder(sampler, stream(seed, "b"), 300),
         )
         checks = wbic.diagnostics
         gaps = (
@@ -88,6 +114,7 @@ def test_two_reported_errors_cover_the_truth():
     assert np.all(np.mean(covered, axis=0) >= 0.9)
 
 
+@pytest.mark.slow
 def test_the_evidence_of_a_singular_model_matches_quadrature():
     x, y = X[:, 1:2], np.random.default_rng(1).standard_normal((N, 1))
     grid = np.linspace(-7, 7, 2801)
@@ -133,9 +160,12 @@ def test_potentials_are_tempered_only_if_they_are_likelihood():
     with pytest.raises(br.InputError, match="Pass `n`"):
         br.wbic(model, potentials=roles)
     assert_within_error(pair(br.wbic(model, N, 0, potentials=roles)), (exact(1)[0], 0))
+    # The Potential lacks the normal's constant, which the evidence must find.
+    assert_within_error(pair(br.evidence(model, 0, potentials=roles)), (exact(1)[2], 0))
 
 
 @pytest.mark.filterwarnings("ignore:Data in y contains missing values")
+@pytest.mark.slow
 def test_imputed_cells_do_not_count():
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("mu", 0, 3), 1, observed=np.r_[Y[:180], np.full(20, np.nan)])
@@ -144,6 +174,7 @@ def test_imputed_cells_do_not_count():
     assert_within_error(pair(result), (exact(1, Y[:180], 1 / np.log(180))[0], 0))
 
 
+@pytest.mark.slow
 def test_a_discrete_parameter_matches_the_sum_over_its_values():
     with pm.Model() as model:
         pm.Normal("y", pm.DiscreteUniform("k", 0, 8) / 5, 1, observed=Y)
@@ -185,6 +216,14 @@ def table():
     pm.Normal("y", pm.Normal("mu"), 1, observed=X)
 
 
+def flat_with_dims():
+    dims = pytest.importorskip("pymc.dims")
+    if not hasattr(dims, "Flat"):
+        pytest.skip("this PyMC has no flat prior with named dimensions")
+    pm.modelcontext(None).add_coord("term", range(3))
+    pm.Normal("y", X @ dims.Flat("b", dims="term").values, 1, observed=Y)
+
+
 def two():
     mu = pm.Normal("mu")
     pm.Normal("y", mu, 1, observed=Y)
@@ -202,6 +241,9 @@ def two():
         (labels, "latent value"),
         (imputed, "multivariate likelihood with imputed"),
         (table, "rows or its cells"),
+        (flat_with_dims, "'b' is improper"),
+        (lambda: pm.Normal("y", pm.Normal("mu"), observed=Y, total_size=999), "total_size"),
+        (lambda: pm.Normal("y", pm.Normal("mu"), observed=pm.Minibatch(Y, batch_size=9)), "Minib"),
         (two, "separate observations"),
         (lambda: pm.Normal("mu"), "no likelihood"),
     ],
@@ -213,11 +255,100 @@ def test_a_model_that_would_give_a_wrong_number_is_refused(body, message):
         br.wbic(model, potentials={potential.name: "prior" for potential in model.potentials})
 
 
+@pytest.fixture
+def no_sampling(monkeypatch):
+    monkeypatch.setattr(Engine, "start", lambda *_: pytest.fail("sampling began"))
+
+
+def as_potential():
+    pm.Potential("fit", pm.logp(pm.Normal.dist(pm.Normal("mu"), 1), Y))
+
+
+def without_generator():
+    pm.CustomDist("y", pm.Normal("mu"), logp=lambda y, mu: -((y - mu) ** 2) / 2, observed=Y)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (as_potential, "no likelihood Potential"),
+        (without_generator, "each of which can be drawn"),
+        (lambda: pm.Normal("y", pm.Bernoulli("k", 0.5), observed=Y), "continuous parameters"),
+        (lambda: pm.Normal("y", X @ pm.Normal("b", shape=3), observed=Y), "smallest first"),
+    ],
+)
+def test_sbic_is_refused_before_any_sampling(body, message, no_sampling):
+    with pm.Model() as model:
+        body()
+    roles = {potential.name: "likelihood" for potential in model.potentials}
+    with pytest.raises(br.InputError, match=message):
+        compare({1: model, 2: regression(1)}, ["wbic", "sbic"], n=N, potentials=roles)
+
+
+def assert_chosen_by_default(known):
+    result = compare({label: model for label, (model, _) in known.items()}, None)
+    truth = np.array([value for _, value in known.values()])
+    assert np.ptp(truth) > 3
+    assert (result.rule, result.rank) == ("evidence", list(known)[truth.argmax()])
+    assert_within_error(sampled(result, "evidence"), (truth, 0))
+    np.testing.assert_allclose(result.table["evidence_prob"], special.softmax(truth), atol=0.02)
+    return result
+
+
+def test_group_effects_are_found_by_the_evidence_and_wbic_is_flagged():
+    known = PAIRS["Group effects"]()
+    result = assert_chosen_by_default(known)
+    assert result.best["wbic"] == "pooled"
+    assert has_note(result, "Believe the evidence (model 'groups')")
+    model, truth = known["groups"]
+    alone = br.wbic(model, seed=0)
+    assert alone.diagnostics["wbic_gap"] == pytest.approx(alone.value - truth, rel=0.2)
+    assert has_note(alone, "below a rough estimate of the evidence")
+    only = compare({label: model for label, (model, _) in known.items()}, ["wbic"])
+    assert has_note(only, "WBIC of model 'groups'", "below")
+    assert not has_note(only, "mcse")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", list(PAIRS)[1:])
+def test_the_model_with_the_higher_exact_evidence_is_chosen_by_default(name):
+    assert_chosen_by_default(PAIRS[name]())
+
+
+def test_a_mode_that_no_chain_of_the_posterior_visits_still_counts():
+    """The posterior has two mirror images, and a bridge from one chain would be log 2 too low."""
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("root", initval=3) ** 2, 1, observed=Y + 3)
+    root = np.linspace(-4, 4, 8001)
+    heights = stats.norm.logpdf(Y[:, None] + 3, root**2).sum(axis=0) + stats.norm.logpdf(root)
+    result = br.evidence(model, seed=0, draws=500)
+    assert_within_error(pair(result), (special.logsumexp(heights) - np.log(1000), 0))
+    assert result.mcse < 0.15
+
+
+def test_wbic_is_left_out_where_only_the_evidence_is_right(tmp_path):
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("z", shape=N), 1, observed=Y)
+    result = compare({"latent": model, "mean": regression(1)}, None)
+    assert has_note(result, "Left out: WBIC", "latent value")
+    truth = [stats.norm.logpdf(Y, 0, np.sqrt(2)).sum(), exact(1)[2]]
+    assert_within_error(sampled(result, "evidence"), (truth, 0))
+    result.report(tmp_path / "run.html")
+    assert "Plot: probabilities" in (tmp_path / "run.html").read_text("utf-8")
+
+
+def test_the_curve_of_temperatures_has_its_closed_form():
+    curve = br.evidence(regression(1), seed=0).curve
+    truth = [exact(1, beta=beta)[0] for beta in curve["beta"]]
+    assert_within_error((curve["loglik"], curve["loglik_mcse"]), (truth, 0), errors=5)
+
+
 def test_models_of_different_data_are_refused():
     with pytest.raises(br.InputError, match="observe different values"):
-        br.compare({"raw": regression(1), "log": regression(1, np.log(Y + 9))})
+        br.compare({"raw": regression(1), "log": regression_of(1, np.log(Y + 9))})
 
 
+@pytest.mark.slow
 def test_a_comparison_of_regular_models_is_complete_and_survives_saving(tmp_path):
     models = {"<b>": regression(1), "a/b": regression(2), "größe": regression(3)}
     result = compare(models, ["bic", "sbic", "wbic"])
@@ -243,6 +374,7 @@ def test_a_comparison_of_regular_models_is_complete_and_survives_saving(tmp_path
     assert "<th>&lt;b&gt;</th>" in (tmp_path / "run.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_familys_own_model_can_be_passed_as_a_users():
     family = br.RRR.simulated(100, 3, 3, [1.0], noise=1.0, seed=0)
     assert_within_error(
@@ -257,6 +389,7 @@ def test_too_few_draws_are_flagged():
     )
 
 
+@pytest.mark.slow
 def test_chains_in_different_modes_are_flagged():
     with pm.Model() as model:
         mu = pm.Normal("mu", 0, 3)
@@ -275,9 +408,9 @@ def test_a_run_cut_short_is_an_interrupt_and_not_a_result(monkeypatch):
 
 
 def test_replicated_data_follow_the_posterior_whatever_happens_to_the_models_data(tmp_path):
-    with pm.Model(coords={"term": ["one", "u", "v"]}) as model:
+    with pm.Model(coords={"m/s": ["one", "u", "v"]}) as model:
         x = pm.Data("x", X)
-        b = pm.Normal("b", 0, pm.Data("sd", 10.0), shape=x.shape[1], dims="term")
+        b = pm.Normal("b", 0, pm.Data("sd", 10.0), shape=x.shape[1], dims="m/s")
         mu = pm.Deterministic("mu", x @ b)
         y = pm.Normal("y", mu, pm.HalfNormal("sigma", 2), observed=Y)
         pm.Deterministic("gap", y - mu)
@@ -286,7 +419,10 @@ def test_replicated_data_follow_the_posterior_whatever_happens_to_the_models_dat
     result.save(tmp_path / "run.nc")
     assert x.get_value().shape == (7, 3)
     trace = br.load(tmp_path / "run.nc").idata()
+    assert_arviz_accepts(trace)
+    assert len(arviz().summary(trace, var_names=["b"])) == 3
     draws = group(trace, "posterior")
+    np.testing.assert_allclose(group(trace, "log_prior")["b"], stats.norm.logpdf(draws["b"], 0, 10))
     fitted = draws["b"].values @ X.T
     np.testing.assert_allclose(draws["gap"], Y - fitted)
     assert (group(trace, "posterior_predictive")["y"] - fitted).std() == pytest.approx(1, abs=0.15)
@@ -296,6 +432,7 @@ def test_replicated_data_follow_the_posterior_whatever_happens_to_the_models_dat
     )
 
 
+@pytest.mark.slow
 def test_the_smallest_model_may_have_no_parameters():
     with pm.Model() as fixed:
         pm.Normal("y", 0, 1, observed=Y)
@@ -307,13 +444,14 @@ def test_the_smallest_model_may_have_no_parameters():
     )
 
 
-def test_a_dimension_is_not_read_from_one_summed_term():
+def test_a_dimension_is_not_read_from_one_summed_term(no_sampling):
     with pm.Model() as model:
         pm.MvNormal("y", X[:20] @ pm.Normal("b", shape=3), chol=np.eye(20), observed=Y[:20])
     with pytest.raises(br.InputError, match="its 1 likelihood term"):
         br.compare({"free": model}, criteria=["bic"], n=20)
 
 
+@pytest.mark.slow
 def test_the_evidence_counts_the_prior_where_the_likelihood_is_undefined():
     with pm.Model() as model:
         pm.Normal("y", 0, pm.math.sqrt(pm.Normal("v", 0.3, 1)), observed=X[:60, 1])
