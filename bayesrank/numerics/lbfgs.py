@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.threads import checkpoint
 from bayesrank.numerics.jit import call_with, jit
 from bayesrank.numerics.linalg import dot
 
 #: ``objective(x, data, gradient)`` returns the value and fills in the gradient.
 Objective = Callable[[FloatArray, Any, FloatArray], float]
 _MEMORY = 12
+#: Bytes of data to pass over between checks for Ctrl-C, at about a nanosecond each.
+_BLOCK_BYTES = 2 * 10**8
 
 
 def minimise(
@@ -30,8 +33,18 @@ def minimise(
     """
     x = np.array(start, dtype=np.float64).ravel()
     metric = np.ones(len(x)) if scale is None else scale.ravel() ** 2
-    value = call_with(_descend, objective, (x, data, x), data, x, metric, tolerance, iterations)
-    return x, value
+    vectors, numbers = np.empty((2 * _MEMORY + 1, len(x))), np.zeros(_MEMORY + 4)
+    block = _BLOCK_BYTES // (_bytes(data) + vectors.nbytes + 1) + 1
+    for first in range(0, max(iterations, 1), block):
+        checkpoint()
+        state = vectors, numbers, first, min(first + block, iterations)
+        if call_with(_descend, objective, (x, data, x), data, x, metric, tolerance, *state):
+            break
+    return x, float(numbers[_MEMORY])
+
+
+def _bytes(data: Any) -> int:
+    return sum(map(_bytes, data)) if isinstance(data, tuple) else getattr(data, "nbytes", 0)
 
 
 @jit
@@ -41,15 +54,20 @@ def _descend(
     x: FloatArray,
     metric: FloatArray,
     tolerance: float,
-    iterations: int,
-) -> float:
+    vectors: FloatArray,
+    numbers: FloatArray,
+    first: int,
+    last: int,
+) -> bool:
+    """Run these iterations, from and into ``vectors`` and ``numbers``. True if the search ended."""
     d = len(x)
-    gradient, trial, trial_gradient, direction = np.empty(d), np.empty(d), np.empty(d), np.empty(d)
-    moves, changes = np.empty((_MEMORY, d)), np.empty((_MEMORY, d))
-    curvature, weights = np.empty(_MEMORY), np.empty(_MEMORY)
-    value = objective(x, data, gradient)
-    stored, stalled, size = 0, 0, 1.0
-    for _ in range(iterations):
+    trial, trial_gradient, direction = np.empty(d), np.empty(d), np.empty(d)
+    moves, changes, gradient = vectors[:_MEMORY], vectors[_MEMORY:-1], vectors[-1]
+    curvature, kept, weights = numbers[:_MEMORY], numbers[_MEMORY:], np.empty(_MEMORY)
+    if first == 0:
+        kept[0], kept[1] = objective(x, data, gradient), 1.0
+    value, size, stored, stalled = kept[0], kept[1], int(kept[2]), int(kept[3])
+    for _ in range(first, last):
         for i in range(d):
             direction[i] = -gradient[i]
         oldest = max(stored - _MEMORY, 0)
@@ -67,7 +85,7 @@ def _descend(
                 direction[i] += weight * moves[m, i]
         slope = dot(direction, gradient)
         if not slope < 0:
-            break
+            return True
 
         # Bracket a step that meets the weak Wolfe conditions, which also suit kinks.
         step, low, high, trial_value = 1.0, 0.0, np.inf, np.inf
@@ -83,7 +101,7 @@ def _descend(
                 break
             step = 3 * step if high == np.inf else low + 0.3 * (high - low)
         if not trial_value < value:
-            break
+            return True
 
         m, norm = stored % _MEMORY, 0.0
         for i in range(d):
@@ -97,6 +115,7 @@ def _descend(
             stored = 0
         stalled = stalled + 1 if value - trial_value < tolerance else 0
         value = trial_value
+        kept[0], kept[1], kept[2], kept[3] = value, size, stored, stalled
         if stalled == 3:
-            break
-    return value
+            return True
+    return False

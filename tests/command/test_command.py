@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import bayesrank as br
 from bayesrank.command import main
-from tests.helpers import compare, has_note
+from tests.helpers import compare, has_note, python
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -246,6 +246,13 @@ def test_help_imports_no_numerical_library():
             [sys.executable, "-c", code], capture_output=True, text=True, check=True
         ).stdout
     )
+
+
+def test_the_quick_rule_does_not_import_numba(tmp_path):
+    SURVEY.to_csv(path := tmp_path / "in.csv", index=False)
+    arguments = ["fa", str(path), "--criteria", "major"]
+    code = f"import sys; from bayesrank.command import main; main({arguments})"
+    assert "1 major factor" in python(f"{code}; assert 'numba' not in sys.modules").stdout
 
 
 SURVEY = pd.DataFrame(

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numba.core import caching
 
+import bayesrank as br
 from bayesrank.numerics.jit import Compiled, jit
 from tests.helpers import ROOT, python
 
@@ -137,3 +138,9 @@ for family in (br.RRR.simulated(40, 3, 3, [1], seed=0), br.PPCA.simulated(40, 4,
 """
     plain, compiled = (python(code, NUMBA_DISABLE_JIT=flag).stdout.split() for flag in (1, 0))
     np.testing.assert_allclose(np.float64(plain), np.float64(compiled), atol=1e-4)
+
+
+def test_pauses_for_ctrl_c_do_not_change_a_factor_fit(monkeypatch):
+    whole = br.FactorAnalysis.simulated(seed=0).fit(3).loadings
+    monkeypatch.setattr("bayesrank.families.factor_analysis.newton._BLOCK_WORK", 0)
+    np.testing.assert_array_equal(br.FactorAnalysis.simulated(seed=0).fit(3).loadings, whole)

@@ -75,3 +75,12 @@ def test_a_step_to_where_the_objective_is_undefined_is_taken_back():
 
 def test_a_minimum_at_a_kink_is_found():
     assert minimise(kink, 3.0, np.array([-2.3, 0]))[0] == pytest.approx([1, 2], abs=1e-3)
+
+
+def test_pauses_for_ctrl_c_do_not_change_the_search(monkeypatch):
+    start, pauses = np.full(6, -1.0), []
+    whole = minimise(rosenbrock, 100.0, start)
+    monkeypatch.setattr("bayesrank.numerics.lbfgs._BLOCK_BYTES", 0)
+    monkeypatch.setattr("bayesrank.numerics.lbfgs.checkpoint", lambda: pauses.append(1))
+    np.testing.assert_equal(minimise(rosenbrock, 100.0, start), whole)
+    assert len(pauses) > 20

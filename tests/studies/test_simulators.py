@@ -18,6 +18,7 @@ from tests.helpers import python
 study = partial(br.study, replications=3, criteria=["bic"], seed=0, progress=False)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_resumes_in_a_process_with_other_hashes_and_random_states(tmp_path):
     code = f"""
 import bayesrank as br

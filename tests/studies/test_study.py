@@ -23,6 +23,7 @@ def reference():
     return study(br.RRR, GRID, 20)
 
 
+@pytest.mark.slow
 def test_the_vignettes_study_has_the_reference_rates():
     simulate = partial(
         br.RRR.simulated,
@@ -71,6 +72,7 @@ def test_the_numbers_belong_to_the_cell(reference):
     xr.testing.assert_identical(part, reference.data.sel(n=[200], replication=range(5)))
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_numbers(reference):
     distributed = pytest.importorskip("distributed")
     options = {
@@ -151,6 +153,7 @@ def deadly(seed, n):
     return br.RRR.simulated(n, seed=seed)
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_worker_is_recorded():
     assert list(study(deadly, {"n": [40, 50]}, 1, ["bic"], jobs=2).hit_rates()["failed"]) == [1, 0]
 
@@ -169,6 +172,7 @@ def wait_for(condition):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
+@pytest.mark.slow
 def test_a_study_survives_the_death_of_a_worker_and_then_of_itself(tmp_path):
     path, grid = tmp_path / "cells", {"folder": [str(tmp_path)]}
     code = (

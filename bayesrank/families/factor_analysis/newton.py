@@ -17,6 +17,9 @@ from bayesrank.numerics.linalg import cholesky, dot, solve_lower, solve_upper
 
 #: Optima whose log-likelihoods differ by less than this are taken to be the same.
 _SAME = 1e-3
+_ITERATIONS = 200
+#: Multiply-adds between checks for Ctrl-C.
+_BLOCK_WORK = 5e9
 
 
 class Optimum(NamedTuple):
@@ -33,7 +36,15 @@ def descend(
 ) -> Optimum:
     """The local optimum that the uniquenesses ``start`` lead to."""
     x = np.log(np.maximum(start, floor))
-    discrepancy, values, vectors = _newton(correlation, rank, x, np.log(floor), tolerance)
+    block = int(_BLOCK_WORK / (len(x) ** 3 * (rank + 10))) + 1
+    low, state = np.log(floor), (0.0, np.empty(0), np.empty((0, 0)), 0)
+    for first in range(0, _ITERATIONS, block):
+        checkpoint()
+        last = min(first + block, _ITERATIONS)
+        ended, state = _newton(correlation, rank, x, low, tolerance, state, first, last)
+        if ended:
+            break
+    discrepancy, values, vectors, _ = state
     psi, values = np.exp(x), values[::-1]
     w = vectors[::-1][:rank].T * np.sqrt(np.maximum(values[:rank] - 1, 0)) * np.sqrt(psi)[:, None]
     return Optimum(discrepancy, psi, w, values)
@@ -149,12 +160,20 @@ def _direction(hessian: FloatArray, gradient: FloatArray) -> FloatArray:
 
 @jit
 def _newton(
-    correlation: FloatArray, rank: int, x: FloatArray, low: FloatArray, tolerance: float
-) -> tuple[float, FloatArray, FloatArray]:
+    correlation: FloatArray,
+    rank: int,
+    x: FloatArray,
+    low: FloatArray,
+    tolerance: float,
+    state: tuple[float, FloatArray, FloatArray, int],
+    first: int,
+    last: int,
+) -> tuple[bool, tuple[float, FloatArray, FloatArray, int]]:
+    """Run these iterations. Returns whether the search ended, and `_decompose` at the new ``x``."""
     p = len(x)
-    discrepancy, values, vectors, left = _decompose(correlation, rank, x)
-    gradient, trial = np.empty(p), np.empty(p)
-    for iteration in range(200):
+    discrepancy, values, vectors, left = state if first else _decompose(correlation, rank, x)
+    gradient, trial, ended = np.empty(p), np.empty(p), False
+    for iteration in range(first, last):
         hessian = _hessian(values, vectors, left, iteration >= (2 if p < 60 else 5))
         for j in range(p):
             gradient[j] = 0.0
@@ -167,7 +186,8 @@ def _newton(
                     hessian[i, j] = hessian[j, i] = 0.0
                 hessian[j, j], gradient[j] = 1.0, x[j] - low[j]
         step, largest = _direction(hessian, gradient), 2.0
-        if -dot(step, gradient) < tolerance:
+        ended = -dot(step, gradient) < tolerance
+        if ended:
             break
         for j in range(p):
             largest = max(largest, abs(step[j]))
@@ -181,6 +201,7 @@ def _newton(
                 discrepancy, values, vectors, left = attempt
                 for j in range(p):  # a slice would compile numba's error message, for a second
                     x[j] = trial[j]
-        if not improved:
+        ended = not improved
+        if ended:
             break
-    return discrepancy, values, vectors
+    return ended, (discrepancy, values, vectors, left)
