@@ -20,6 +20,8 @@ _SAME = 1e-3
 _ITERATIONS = 200
 #: Multiply-adds between checks for Ctrl-C.
 _BLOCK_WORK = 5e9
+#: What `_decompose` returns.
+_State = tuple[float, FloatArray, FloatArray, int]
 
 
 class Optimum(NamedTuple):
@@ -37,7 +39,8 @@ def descend(
     """The local optimum that the uniquenesses ``start`` lead to."""
     x = np.log(np.maximum(start, floor))
     block = int(_BLOCK_WORK / (len(x) ** 3 * (rank + 10))) + 1
-    low, state = np.log(floor), (0.0, np.empty(0), np.empty((0, 0)), 0)
+    low = np.log(floor)
+    state: _State = 0.0, np.empty(0), np.empty((0, 0)), 0
     for first in range(0, _ITERATIONS, block):
         checkpoint()
         last = min(first + block, _ITERATIONS)
@@ -97,9 +100,7 @@ def starting_points(
 
 
 @jit
-def _decompose(
-    correlation: FloatArray, rank: int, x: FloatArray
-) -> tuple[float, FloatArray, FloatArray, int]:
+def _decompose(correlation: FloatArray, rank: int, x: FloatArray) -> _State:
     """The discrepancy, rising eigenvalues, eigenvectors as rows, and how many the factors leave."""
     p, weights = len(x), np.exp(-x / 2)
     scaled = np.empty((p, p))
@@ -165,10 +166,10 @@ def _newton(
     x: FloatArray,
     low: FloatArray,
     tolerance: float,
-    state: tuple[float, FloatArray, FloatArray, int],
+    state: _State,
     first: int,
     last: int,
-) -> tuple[bool, tuple[float, FloatArray, FloatArray, int]]:
+) -> tuple[bool, _State]:
     """Run these iterations. Returns whether the search ended, and `_decompose` at the new ``x``."""
     p = len(x)
     discrepancy, values, vectors, left = state if first else _decompose(correlation, rank, x)
