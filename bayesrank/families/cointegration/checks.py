@@ -16,6 +16,8 @@ _LAG_LEVEL = 0.005
 #: An estimated unit root mostly lies within this many n-ths of 1. The roots of relations that
 #: the tests can find lie further out.
 _UNIT = 10
+#: A root that turns by more radians than this repeats within about 14 periods, as seasons do.
+_SEASONAL = 0.45
 #: A root explodes if it multiplies a shock by more than e² within the sample.
 _GROWTH = 2
 #: A jump is this many times the usual largest of its neighbours' shocks.
@@ -25,11 +27,13 @@ _JUMP, _NEIGHBOURS = 3.0, 12
 def model_findings(model: Vecm, rank: int) -> Iterator[Finding]:
     """Those that matter most come first."""
     series = model.series
-    root = model.roots(rank).max(initial=0)
+    largest = np.append(model.roots(rank), 0)[0]
+    root = float(abs(largest))
     if root > 1 + _GROWTH / series.n:
         yield Finding("series_explode", {"root": root, "rank": rank})
     elif root > 1 - min(_UNIT / series.n, 0.1):
-        yield Finding("series_second_unit_root", {"root": root, "rank": rank})
+        kind = "seasonal" if abs(np.angle(largest)) > _SEASONAL else "second_unit"
+        yield Finding(f"series_{kind}_root", {"root": root, "rank": rank})
     longer = series._replace(lags=series.lags + 1)
     room = series.most_lags() > series.lags
     if room and (p := next_lag_p(model, rank)) < _LAG_LEVEL and not dependence(longer):

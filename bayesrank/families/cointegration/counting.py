@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,14 @@ from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
 from bayesrank.families.cointegration.bootstrap import Bootstrap
 from bayesrank.families.cointegration.vecm import Vecm
+from bayesrank.families.cointegration.volatility import volatility_weights
 from bayesrank.protocols.counting import Count
 from bayesrank.protocols.outcome import Finding
 
 #: A drift at this level may pass for a relation, and one at the second is worth a note anyway.
 _DRIFT_SUSPECTED, _DRIFT_CLEAR = 0.05, 1e-3
+#: Volatility that changes by more than this factor is worth a note.
+_UNEVEN = 2.0
 #: The slopes of `log_odds`, fitted to simulations by `python -m benchmarks.cointegration slopes`.
 SLOPES = (3.3, 0.7, 0.63)
 #: Ranks are weighed until one is this many nats less likely than the best.
@@ -27,7 +31,7 @@ _NEGLIGIBLE = 6.0
 class Steps(NamedTuple):
     """Where the sequence of tests stopped."""
 
-    bootstrap: Bootstrap  #: of the model as given or, if its drift changed the answer, a wider one
+    bootstrap: Bootstrap  #: with any weights and, if the series drift, a free constant
     rank: int
     drift_p: float  #: of a drift that the model as given lacks; 1 if that is no concern
 
@@ -39,12 +43,17 @@ class Counter:
         self.bootstrap = Bootstrap(model)
 
     @lazy
+    def _robust(self) -> Bootstrap:
+        weights = volatility_weights(model := self.bootstrap.model)
+        return self.bootstrap if weights is None else Bootstrap(Vecm(model.series, weights))
+
+    @lazy
     def _drifting(self) -> Bootstrap:
-        return Bootstrap(self.bootstrap.model.with_terms("constant"))
+        return Bootstrap(self._robust.model.with_terms("constant"))
 
     def steps(self, options: Options) -> Steps:
         """A restricted constant can only fit a drift by a false relation, which is not counted."""
-        model, rank = self.bootstrap.model, _first_kept(self.bootstrap, options)
+        model, rank = self._robust.model, _first_kept(self._robust, options)
         if model.series.deterministic == "restricted_constant":
             free = self._drifting
             chances = [model.drift_p(free.model, each) for each in range(model.series.width + 1)]
@@ -52,7 +61,7 @@ class Counter:
                 other = _first_kept(free, options)
                 if chances[other] < (_DRIFT_SUSPECTED if other < rank else _DRIFT_CLEAR):
                     return Steps(free, other, chances[other])
-        return Steps(self.bootstrap, rank, 1.0)
+        return Steps(self._robust, rank, 1.0)
 
     def p_values(self, top: int, options: Options) -> FloatArray:
         """The robust test of the ranks up to ``top``, as far as they have one."""
@@ -66,12 +75,12 @@ class Counter:
             odds = log_odds(self.p_values(last, options), options.alpha, series.n, series.width)
             if odds.max() - odds[-1] > _NEGLIGIBLE:
                 break
-        widened = steps.bootstrap is not self.bootstrap
+        widened, weighted = steps.bootstrap is not self._robust, self._robust is not self.bootstrap
         return Count(
             self.p_values(max(top, last), options),
             steps.rank,
             softmax(odds),
-            _METHOD.format(alpha=options.alpha) + _WIDENED * widened,
+            _METHOD.format(alpha=options.alpha) + _WIDENED * widened + _WEIGHTED * weighted,
             tables={"statistics and their critical values": self._table(top, options)},
         )
 
@@ -91,10 +100,13 @@ class Counter:
         }
         return pd.DataFrame(columns, pd.Index(ranks, name="rank"))
 
-    def findings(self, options: Options) -> list[Finding]:
-        steps = self.steps(options)
-        facts = {"p": steps.drift_p, "rank": steps.rank}
-        return [Finding("series_drift", facts)] * (steps.bootstrap is not self.bootstrap)
+    def findings(self, options: Options) -> Iterator[Finding]:
+        """What the robust test allowed for, if the user should know."""
+        steps, weights = self.steps(options), self._robust.model.weights
+        if steps.bootstrap is not self._robust:
+            yield Finding("series_drift", {"p": steps.drift_p, "rank": steps.rank})
+        if "major" in options.criteria and (ratio := weights.max() / weights.min()) > _UNEVEN:
+            yield Finding("series_volatility", {"ratio": ratio})
 
 
 def _robust_p(bootstrap: Bootstrap, rank: int, options: Options) -> float:
@@ -130,3 +142,4 @@ _METHOD = (
     "p-values, by a formula fitted to simulations."
 )
 _WIDENED = " The series drift, so these tests had an unrestricted constant."
+_WEIGHTED = " They weighted each period by the inverse of a kernel estimate of its variance."

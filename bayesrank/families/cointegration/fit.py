@@ -128,7 +128,7 @@ def fit_rank(model: Vecm, rank: int) -> CointegrationFit:
         _errors(terms[:, free]), _errors(np.linalg.solve(np.linalg.cholesky(noise), adjustment))
     )
     every = series._replace(lags=0)
-    roots = model.roots(rank)
+    roots = np.abs(model.roots(rank))
     arrays |= {
         "vectors_se": (("term", "relation"), vectors_se),
         "adjustment_se": (

@@ -78,6 +78,7 @@ def next_lag_p(model: Vecm, rank: int) -> float:
     series, p = model.standard, model.series.width
     taken = model.basis(rank, first=1)
     now, past = model.columns[1:, -p:], np.diff(series.values, axis=0)[: -series.lags]
+    past = past * model.weights[1:, None]
     now, past = (each - taken @ (taken.T @ each) for each in (now, past))
     n, free = len(now), len(now) - taken.shape[1]
     left, right = orth(now), orth(past)

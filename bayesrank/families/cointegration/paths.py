@@ -26,27 +26,28 @@ def wild_statistics(model: Vecm, source: Vecm, rank: int, signs: IntArray) -> Fl
     of ``signs`` has a number for each period, whose lowest `LANES` bits are for as many samples.
     """
     series, coefficients = source.standard, source.solution(rank)[0]
-    fixed = np.linalg.qr(model.standard.fixed())[0]
+    fixed = np.linalg.qr(model.columns[:, : model.series.n_fixed])[0]
     return _statistics(
         autoregression(series, coefficients),
         np.ascontiguousarray(series.values[: series.lags]),
         np.ascontiguousarray(forcing(series, coefficients)),
         np.ascontiguousarray(source.shocks(rank)),
         np.ascontiguousarray(fixed.T),
-        np.ascontiguousarray(model.standard.restricted().T),
+        np.ascontiguousarray(model.standard.restricted().T * model.weights),
+        model.weights,
         rank,
         signs,
     )
 
 
 @jit
-def accumulate(weights: FloatArray, paths: FloatArray) -> None:
+def accumulate(memory: FloatArray, paths: FloatArray) -> None:
     """Add to each period of ``paths`` (period and series × sample) what its past predicts."""
-    p, memory = weights.shape
+    p, depth = memory.shape
     step = np.empty((p, paths.shape[1]))
     flat, predicted = paths.reshape(-1), step.reshape(-1)
-    for row in range(memory, len(paths), p):
-        np.dot(weights, paths[row - memory : row], step)
+    for row in range(depth, len(paths), p):
+        np.dot(memory, paths[row - depth : row], step)
         now = flat[row * paths.shape[1] :]
         for i in range(len(predicted)):
             now[i] += predicted[i]
@@ -54,12 +55,13 @@ def accumulate(weights: FloatArray, paths: FloatArray) -> None:
 
 @jit
 def _statistics(
-    weights: FloatArray,
+    memory: FloatArray,
     start: FloatArray,
     drive: FloatArray,
     shocks: FloatArray,
     fixed: FloatArray,
     restricted: FloatArray,
+    weights: FloatArray,
     rank: int,
     signs: IntArray,
 ) -> FloatArray:
@@ -86,7 +88,7 @@ def _statistics(
                 mean, shock = drive[t, i], shocks[t, i]
                 for lane in range(LANES):
                     paths[lags + t, i, lane] = mean + sign[lane] * shock
-        accumulate(weights, paths.reshape((-1, LANES)))
+        accumulate(memory, paths.reshape((-1, LANES)))
         for lane in range(LANES):
             for i in range(p):
                 for t in range(lags + n):
@@ -95,10 +97,10 @@ def _statistics(
                     row = columns[len(fixed) + (lag - 1) * p + i if lag else first_change + i]
                     later, earlier = levels[lags - lag :], levels[lags - lag - 1 :]
                     for t in range(n):
-                        row[t] = later[t] - earlier[t]
+                        row[t] = weights[t] * (later[t] - earlier[t])
                 row, earlier = columns[first_level + i], levels[lags - 1 :]
                 for t in range(n):
-                    row[t] = earlier[t]
+                    row[t] = weights[t] * earlier[t]
             largest, trace = _log_gains(columns @ columns.T, first_level, p, rank)
             out[0, block * LANES + lane], out[1, block * LANES + lane] = n * largest, n * trace
     return out

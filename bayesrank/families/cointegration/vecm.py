@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import block_diag, orth, solve_triangular
 from scipy.special import chdtrc
 
@@ -21,9 +24,12 @@ class Vecm:
 
     In those, the changes have unit covariance and the levels lie along their principal axes. The
     prior then has no units, and a large origin or a steep drift costs no precision.
+
+    With ``weights`` for the periods it is fitted by weighted least squares, and serves only to test.
     """
 
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: Series, weights: FloatArray | None = None) -> None:
+        self.weights = np.ones(series.n) if weights is None else weights
         self.series, self._fits = series, dict[int, tuple[FloatArray, FloatArray]]()
         self._edges = series.n_short, series.n_regressors
         changes, centred = np.diff(series.values, axis=0), series.values - series.centre()
@@ -34,7 +40,7 @@ class Vecm:
             #: A row of the series is a standard one times ``spread``, plus the centre.
             self.spread, self._whitener = turn @ root, whitener @ turn.T
             self.standard = series._replace(values=centred @ self._whitener)
-        self.columns = self.standard.columns()
+        self.columns = self.standard.columns() * self.weights[:, None]
         #: Standard columns of this size have the likelihood of the series as given.
         self.size = float(np.exp(np.log(np.abs(root.diagonal())).mean()))
         self.regression = self.as_regression()
@@ -62,7 +68,7 @@ class Vecm:
         return self._fits[rank]
 
     def residuals(self, rank: int) -> FloatArray:
-        return residuals(self.columns, self.solution(rank)[0])
+        return residuals(self.columns, self.solution(rank)[0]) / self.weights[:, None]
 
     def basis(self, rank: int, first: int = 0) -> FloatArray:
         """Orthonormal columns that span the rank's relations and short run, from a row on."""
@@ -94,20 +100,21 @@ class Vecm:
         return np.asarray(mixing)
 
     def with_terms(self, deterministic: str) -> Vecm:
-        return Vecm(self.series._replace(deterministic=deterministic))
+        return Vecm(self.series._replace(deterministic=deterministic), self.weights)
 
     def drift_p(self, free: Vecm, rank: int) -> float:
         """The test that this model's restricted term need not be as ``free`` has it."""
         gain = max(2 * (free.logliks[rank] - self.logliks[rank]), 0)
         return float(chdtrc(self.series.width - rank, gain)) if rank < self.series.width else 1.0
 
-    def roots(self, rank: int) -> FloatArray:
-        """The moduli of the autoregression's roots, largest first, less the rank's unit roots."""
+    def roots(self, rank: int) -> NDArray[Any]:
+        """The autoregression's complex roots, largest first, less the rank's unit roots."""
         p, lags = self.series.width, self.series.lags
         companion = np.eye(p * lags, k=p)
         companion[-p:] = autoregression(self.series, self.solution(rank)[0])
         roots = np.linalg.eigvals(companion)
-        return np.sort(np.abs(roots[np.argsort(np.abs(roots - 1))[p - rank :]]))[::-1]
+        roots = roots[np.argsort(np.abs(roots - 1))[p - rank :]]
+        return roots[np.argsort(-np.abs(roots))]
 
 
 def stacked(regression: dict[str, FloatArray]) -> FloatArray:
