@@ -35,7 +35,8 @@ warnings.filterwarnings("ignore", "Critical values are only available")
 
 
 def ours(family):
-    return int(family.count(0, OPTIONS, None).probabilities.argmax())
+    """The recommended rank, without the tests that only its probability needs."""
+    return family._counter.steps(OPTIONS).rank
 
 
 def statsmodels_rank(family):
@@ -125,7 +126,7 @@ def slopes():
 
 def probabilities():
     stated, right, covered = [], [], []
-    for i in range(3000):
+    for i in range(2000):
         family = mixed(stream(1, "probabilities", i))
         result = br.compare(family, criteria=["major"], resamples=399, progress=False, cores=1)
         stated.append(result.table["major_prob"].max())

@@ -5,7 +5,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 
-def cointegration(Y, rank, lags=2, scale=0.5):
+def cointegration(Y, rank, lags=2, scale=1.0):
     """ΔY[t] = α (βᵀ Y[t − 1] + ρ) + Σ Γᵢ ΔY[t − i] + noise, with bayesrank's priors."""
     changes, p = np.diff(Y, axis=0), Y.shape[1]
     y = changes[lags - 1 :]

@@ -14,7 +14,7 @@ from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
 from bayesrank.families.cointegration.bootstrap import Bootstrap
 from bayesrank.families.cointegration.vecm import Vecm
-from bayesrank.families.cointegration.volatility import volatility_weights
+from bayesrank.families.cointegration.volatility import weighted
 from bayesrank.protocols.counting import Count
 from bayesrank.protocols.outcome import Finding
 
@@ -44,8 +44,8 @@ class Counter:
 
     @lazy
     def _robust(self) -> Bootstrap:
-        weights = volatility_weights(model := self.bootstrap.model)
-        return self.bootstrap if weights is None else Bootstrap(Vecm(model.series, weights))
+        model = weighted(self.bootstrap.model)
+        return self.bootstrap if model is self.bootstrap.model else Bootstrap(model)
 
     @lazy
     def _drifting(self) -> Bootstrap:
@@ -75,12 +75,12 @@ class Counter:
             odds = log_odds(self.p_values(last, options), options.alpha, series.n, series.width)
             if odds.max() - odds[-1] > _NEGLIGIBLE:
                 break
-        widened, weighted = steps.bootstrap is not self._robust, self._robust is not self.bootstrap
+        widened, uneven = steps.bootstrap is not self._robust, self._robust is not self.bootstrap
         return Count(
             self.p_values(max(top, last), options),
             steps.rank,
             softmax(odds),
-            _METHOD.format(alpha=options.alpha) + _WIDENED * widened + _WEIGHTED * weighted,
+            _METHOD.format(alpha=options.alpha) + _WIDENED * widened + _WEIGHTED * uneven,
             tables={"statistics and their critical values": self._table(top, options)},
         )
 

@@ -66,7 +66,10 @@ def _plot_relations(figure: Figure, fit: CointegrationFit, draws: Any) -> None:
 def pivots(model: Vecm, rank: int) -> list[int]:
     """The series that the relations are solved for: the first, unless one is hardly in them."""
     weights = np.linalg.solve(model.spread, model.solution(rank)[1][: model.series.width])
-    weights = np.linalg.qr(weights * np.linalg.norm(model.spread, axis=0)[:, None])[0]
+    # By its changes alone a smooth series would count too little, and by its levels alone any
+    # wandering one too much.
+    sizes = np.sqrt(np.linalg.norm(model.spread, axis=0) * model.series.values.std(axis=0))
+    weights = np.linalg.qr(weights * sizes[:, None])[0]
     chosen = []
     for _ in range(rank):
         sizes = np.linalg.norm(weights, axis=1)

@@ -13,6 +13,7 @@ from bayesrank.families.cointegration.series import (
     dependence,
 )
 from bayesrank.families.cointegration.vecm import Vecm
+from bayesrank.families.cointegration.volatility import weighted
 from bayesrank.frequentist.information import bic
 from bayesrank.numerics.linalg import triangular_root
 
@@ -31,7 +32,7 @@ def with_chosen_lags(series: Series) -> Vecm:
     check_independent(series)
     most = longest(series)
     model = with_lags(series, _by_bic(series, most))
-    while model.series.lags < most and next_lag_p(model, _rough_rank(model)) < _LEVEL:
+    while model.series.lags < most and _too_short(weighted(model)):
         model = with_lags(series, model.series.lags + 1)
     return model
 
@@ -64,9 +65,10 @@ def _by_bic(series: Series, most: int) -> int:
     return 1 + int(bic(-longer.n / 2 * log_dets, 1.0 * p * used, longer.n).argmax())
 
 
-def _rough_rank(model: Vecm) -> int:
+def _too_short(model: Vecm) -> bool:
+    """Judged at BIC's rank: surplus relations would take up some of the dependence."""
     sizes = np.array([model.regression.n_params(rank) for rank in range(len(model.logliks))])
-    return int(bic(model.logliks, sizes, model.series.n).argmax())
+    return next_lag_p(model, int(bic(model.logliks, sizes, model.series.n).argmax())) < _LEVEL
 
 
 def next_lag_p(model: Vecm, rank: int) -> float:

@@ -29,10 +29,11 @@ class CointegrationPrior:
     Parameters
     ----------
     scale
-        The typical size of a singular value of αβᵀ, which is at least the relation's speed.
+        The typical size of a singular value of αβᵀ, which is at least the relation's speed. In
+        simulations the evidence chose too high a rank at 0.5, and too low a one at 1.5.
     """
 
-    scale: float = 0.5
+    scale: float = 1.0
 
     def __post_init__(self) -> None:
         vars(self)["scale"] = positive("scale", self.scale)

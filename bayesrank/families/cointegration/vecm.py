@@ -25,7 +25,7 @@ class Vecm:
     In those, the changes have unit covariance and the levels lie along their principal axes. The
     prior then has no units, and a large origin or a steep drift costs no precision.
 
-    With ``weights`` for the periods it is fitted by weighted least squares, and serves only to test.
+    With ``weights`` for the periods it is a weighted fit, which serves only to test.
     """
 
     def __init__(self, series: Series, weights: FloatArray | None = None) -> None:

@@ -9,12 +9,15 @@ from bayesrank.families.cointegration.vecm import Vecm
 _WIDTHS, _NARROWEST = (0.03, 0.06, 0.12, 0.25), 8
 #: The nats by which a moving variance must predict the shocks better than a constant one.
 _GAIN = 5.0
+#: The least variance, as a share of the mean. A pegged series has spells of none.
+_LEAST = 1e-3
 
 
-def volatility_weights(model: Vecm) -> FloatArray | None:
-    """The inverse of a smooth volatility that all series share, or None if there is none.
+def weighted(model: Vecm) -> Vecm:
+    """The model weighted for a smooth volatility that all series share; itself if there is none.
 
-    It comes from the sizes of the shocks alone, which the wild bootstrap keeps.
+    The weights come from the sizes of rank 0's shocks, which the wild bootstrap keeps. Those of
+    the full-rank fit would favour that fit, and double the test's level.
     """
     n, p = model.series.n, model.series.width
     sizes = (np.linalg.qr(model.shocks(0))[0] ** 2).sum(axis=1) * n / p
@@ -24,7 +27,7 @@ def volatility_weights(model: Vecm) -> FloatArray | None:
         # A period is predicted from its neighbours, but weighted with its own size counted in.
         if (score := _predictive(sizes, (total - sizes) / (count - 1), p)) > best:
             best, chosen = score, total / count
-    return None if chosen is None else np.maximum(chosen, 1e-4) ** -0.5
+    return model if chosen is None else Vecm(model.series, np.maximum(chosen, _LEAST) ** -0.5)
 
 
 def _smoothed(values: FloatArray, width: int) -> FloatArray:
@@ -33,5 +36,5 @@ def _smoothed(values: FloatArray, width: int) -> FloatArray:
 
 
 def _predictive(sizes: FloatArray, variances: FloatArray, p: int) -> float:
-    variances = np.maximum(variances, 1e-4)
+    variances = np.maximum(variances, _LEAST)
     return float(-p / 2 * (np.log(variances) + sizes / variances).sum())

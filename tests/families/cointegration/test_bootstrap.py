@@ -7,6 +7,7 @@ import pytest
 import bayesrank as br
 from bayesrank.core.options import DETERMINISTIC, Options
 from bayesrank.families.cointegration.paths import LANES, wild_statistics
+from bayesrank.families.cointegration.vecm import Vecm
 from tests.helpers import assert_level, compare, has_note
 
 simulated = br.Cointegration.simulated
@@ -22,19 +23,18 @@ def test_the_compiled_samples_are_those_of_a_plain_loop(terms, lags):
     rng = np.random.default_rng(0)
     y, exog = simulated(70, 3, [0.5], seed=1).to_dataset()["Y"].values + 3, rng.normal(size=70)
     family = br.Cointegration(y, lags, terms, 4, exog)
-    model, fit = family._model, family.fit(1)
+    model = Vecm(family._model.series, rng.uniform(0.5, 2, family.n))
     signs = rng.integers(2**LANES, size=(2, family.n))
     drawn = wild_statistics(model, model, 1, signs)
-    coefficients = np.hstack([fit.short_run, fit.long_run]).T
+    coefficients = model.in_units(model.solution(1)[0])
     for sample in (0, LANES + 5):
         flips = 1 - 2 * (signs[sample // LANES] >> sample % LANES & 1)
         path = y.copy()
         for t, shock in enumerate(flips[:, None] * model.shocks(1) @ model.spread):
             regressors = model.series._replace(values=path).columns()[t, :-3]
             path[lags + t] = path[lags + t - 1] + regressors @ coefficients + shock
-        refit = br.Cointegration(path, lags, terms, 4, exog)
-        expected = refit.lr_next(1), refit.saturated_test(1).statistic
-        assert drawn[:, sample] == pytest.approx(expected)
+        refit = Vecm(model.series._replace(values=path), model.weights)
+        assert drawn[:, sample] == pytest.approx([refit.gains[1], refit.trace(1)])
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,20 @@ def null_p_values(count, n_series, speeds=(), **settings):
 
 def test_the_level_holds_when_volatility_breaks():
     assert_level(null_p_values(150, 3, volatility_ratio=3))
+
+
+def test_weighting_finds_relations_that_a_break_in_volatility_hides():
+    results = [
+        compare(
+            simulated(200, 5, [0.3], volatility_ratio=3, seed=s),
+            ["major", "lrt"],
+            ranks=[0, 1],
+            resamples=79,
+        )
+        for s in range(20)
+    ]
+    assert sum(r.rank for r in results) > 1.4 * sum(r.best["lrt_saturated"] for r in results)
+    assert has_note(results[0], "Volatility changes")
 
 
 def test_many_series_with_lags_and_a_break_get_few_false_relations():

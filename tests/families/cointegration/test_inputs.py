@@ -69,6 +69,7 @@ def test_a_dummy_for_an_early_row_does_not_upset_the_choice_of_lag():
     ("change", "options", "words"),
     [
         (lambda t: frame(short_run=0.6), {"lags": 1}, "residuals still depend"),
+        (lambda t: t + np.c_[np.arange(160) % 4 * 9], {}, "give `seasons`"),
         (lambda t: t.diff().dropna(), {}, "every series is stationary"),
         (lambda t: t.assign(a=frame(())["a"].cumsum()), {}, "further root near 1"),
         (lambda t: t.assign(a=t["a"] + 1.05 ** np.arange(160)), {}, "explosive"),
