@@ -1,6 +1,7 @@
 """Likelihood-ratio tests in sequence, each under its real null law."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -40,8 +41,15 @@ class RatioTest(Criterion):
         run.fit()
         # The one fit that the tests add is made here, before the threads would race to make it.
         models.loglik(min(run.ranks[-1] + 1, models.ranks[-1]))
-        due = [rank for rank in run.ranks if rank not in done]
+        # Beside a major number, resamples go to the ranks up to one past the plausible ones, and
+        # then only as far as the sequences of tests run.
+        last = max(run.extras["major"]["plausible"]) + 1 if run.rule == "major" else run.ranks[-1]
+        due = [rank for rank in run.ranks if rank not in done and rank <= last]
         done.update(zip(due, run.workers.map(tests, due, "Tests"), strict=True))
+        for rank in run.ranks[len(done) :]:
+            columns = ([row.get(c.column, np.nan) for row in done.values()] for c in self.choices)
+            undecided = any(np.all(np.less_equal(p, options.alpha)) for p in columns)
+            done[rank] = replace(tests, resample=undecided)(rank)
         for name in self.columns | self.details:
             run.columns[name] = np.array([done[k].get(name, np.nan) for k in run.ranks], float)
         saturated = np.isfinite(run.columns["lr_saturated"]).any()
@@ -86,6 +94,9 @@ class RatioTest(Criterion):
 
     def methods(self, outcome: Outcome) -> str:
         kind, most = outcome.setup.calibration, outcome.details["null_draws"].fillna(0).max()
+        bounded = bool(
+            ((outcome.details["null_draws"] == 0) & outcome.table["p_next"].notna()).any()
+        )
         law = "its own null law, by simulation"
         if kind == "wild":
             law = f"a wild bootstrap (the longest run had {most:.0f} samples)"
@@ -93,7 +104,7 @@ class RatioTest(Criterion):
             law = (
                 f"{'a permutation law' if kind == 'permutation' else 'a parametric bootstrap'} "
                 f"with early stopping (Besag and Clifford 1991; the longest run had {most:.0f} "
-                "samples)"
+                "samples)" + ", unless it was far beyond a conservative bound" * bounded
             )
         rejected = self.all_rejected(outcome)
         which = "Every rank tried was" if rejected else "We took the first rank that was not"

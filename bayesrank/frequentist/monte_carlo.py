@@ -46,6 +46,12 @@ def pivotal_p(observed: float, law: PivotalLaw, alpha: float) -> PValue:
     return p
 
 
+def bounded_p(observed: float, law: PivotalLaw, alpha: float) -> PValue | None:
+    """The tail of a law that bounds the statistic's, if even that settles the test."""
+    p = _estimate(observed, _block(law, 0))
+    return p._replace(draws=0) if p.value < alpha / _DECISIVE else None
+
+
 @lru_cache(maxsize=4096)
 def _block(law: PivotalLaw, index: int) -> FloatArray:
     return law.draw(np.random.default_rng(index), _BLOCK, *law.shape)

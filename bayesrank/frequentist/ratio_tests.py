@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, stream
-from bayesrank.frequentist.monte_carlo import PValue, pivotal_p, resampled_p
+from bayesrank.frequentist.monte_carlo import PValue, bounded_p, pivotal_p, resampled_p
 from bayesrank.protocols.family import Candidates, Shuffling, Simulating
 
 
@@ -31,6 +31,7 @@ class RatioTests:
     alpha: float
     resamples: int | None
     seed: int
+    resample: bool = True  #: if not, a p-value that would need resamples is NaN
 
     def __call__(self, rank: int) -> dict[str, float]:
         """The rank's statistics and p-values, for those of the tests that exist."""
@@ -45,8 +46,7 @@ class RatioTests:
         if wild := self._wild(rank):
             p = wild[0]
         elif law is None:
-            resample = self._resampler(rank, "next", self.calibration == "permutation")
-            p = resampled_p(observed, lambda: resample().lr_next(rank), self.alpha, self.resamples)
+            p = self._bounded(rank, observed) or self._resampled(rank, observed)
         else:
             p = pivotal_p(observed, law, self.alpha)
         df = family.n_params(rank + 1) - family.n_params(rank)
@@ -59,6 +59,16 @@ class RatioTests:
             "p_next_chi2": chdtrc(df, observed),
         }
 
+    def _bounded(self, rank: int, observed: float) -> PValue | None:
+        law = self.family.bounding_law(rank) if self.calibration == "auto" else None
+        return None if law is None or self.resamples else bounded_p(observed, law, self.alpha)
+
+    def _resampled(self, rank: int, observed: float) -> PValue:
+        if not self.resample:
+            return PValue(np.nan, np.nan, 0)
+        resample = self._resampler(rank, "next", self.calibration == "permutation")
+        return resampled_p(observed, lambda: resample().lr_next(rank), self.alpha, self.resamples)
+
     def _saturated(self, rank: int) -> dict[str, float]:
         test = self.family.saturated_test(rank)
         if test is None:
@@ -66,6 +76,8 @@ class RatioTests:
         p = test.p if test.df > 0 and self.family.can_test(rank) else np.nan
         if p is None and (wild := self._wild(rank)):
             p = wild[1].value
+        elif p is None and not self.resample:
+            p = np.nan
         elif p is None:
             resample = self._resampler(rank, "saturated", permute=False)
 

@@ -181,6 +181,10 @@ class Simulating(Likelihood):
         """The law of `lr_next` when ``rank`` is true. None asks for a parametric bootstrap."""
         return None
 
+    def bounding_law(self, rank: int) -> PivotalLaw | None:
+        """A law whose tail is above that of `lr_next`. Far beyond it, no bootstrap is needed."""
+        return None
+
     def saturated_test(self, rank: int) -> SaturatedTest | None:
         """The test against the saturated model, or None if there is no such model."""
         return None

@@ -17,6 +17,7 @@ from bayesrank.core.deferred import pm, xr
 from bayesrank.core.errors import InputError, of_type
 from bayesrank.core.options import Options
 from bayesrank.core.threads import serial_blas
+from bayesrank.families.gaussian import null_laws
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.counting.count import Counter
 from bayesrank.families.gaussian.fit import GaussianFit
@@ -30,6 +31,7 @@ from bayesrank.frequentist.information import low_rank_coefficient
 from bayesrank.protocols.counting import Correlated, Count, Counting
 from bayesrank.protocols.family import (
     Family,
+    PivotalLaw,
     Predicting,
     SaturatedTest,
     Shuffling,
@@ -162,6 +164,13 @@ class LatentGaussian(
 
     def effect_sizes(self, rank: int) -> dict[str, float]:
         return {"variance_explained": float(self.solver.shares(rank).sum())}
+
+    def bounding_law(self, rank: int) -> PivotalLaw | None:
+        """It needs many more rows than columns, and a model that allows for the noise."""
+        sample, solver = self.sample, self.solver
+        if sample.seen.min() < 4 * sample.p or (solver.standardize and solver.noises == 1):
+            return None
+        return PivotalLaw(null_laws.next_rank_bound, (self.n - 1 - rank, sample.p - rank, self.n))
 
     def saturated_test(self, rank: int) -> SaturatedTest | None:
         return self.solver.saturated_test(rank)

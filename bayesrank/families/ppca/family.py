@@ -12,11 +12,12 @@ from bayesrank.core.deferred import pm
 from bayesrank.core.errors import of_type, whole
 from bayesrank.core.options import Options
 from bayesrank.core.threads import serial_blas
+from bayesrank.families.gaussian import null_laws
 from bayesrank.families.gaussian.family import LatentGaussian
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.posterior import GaussianPosterior, LoadingPrior
 from bayesrank.families.gaussian.reading import from_rows
-from bayesrank.families.ppca import eigenbasis, null_laws
+from bayesrank.families.ppca import eigenbasis
 from bayesrank.families.ppca.solver import PPCASolver
 from bayesrank.families.ppca.unequal import unequal_noise_notes
 from bayesrank.families.simulation import Noise, signal_sizes

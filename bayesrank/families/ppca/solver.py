@@ -5,12 +5,12 @@ from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import lazy
+from bayesrank.families.gaussian import null_laws
 from bayesrank.families.gaussian.coordinates import Solution, polish
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.families.gaussian.sample import EXACT_NOISE, Sample
 from bayesrank.families.gaussian.solver import Solver
-from bayesrank.families.ppca import null_laws
 from bayesrank.families.ppca.unequal import loglik_at, unequal_noise_fit
 from bayesrank.numerics.linalg import DEPENDENT, triangular_root
 from bayesrank.protocols.family import SaturatedTest

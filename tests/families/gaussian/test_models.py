@@ -182,6 +182,32 @@ def test_resampled_tests_hold_their_level(simulate, test):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "family",
+    [
+        br.FactorAnalysis.simulated(40, 8, [0.7], seed=0),
+        br.FactorAnalysis.simulated(500, 20, [0.8, 0.6, 0.4], seed=0),
+        br.FactorAnalysis.simulated(200, 10, [0.8, 0.7], missing=0.3, seed=0),
+        br.PPCA.simulated(100, 8, [8], missing=0.3, seed=0),
+    ],
+    ids=repr,
+)
+def test_the_bound_that_spares_a_bootstrap_lies_above_its_law(family):
+    rng, rank, levels = np.random.default_rng(0), family.true_rank, [0.5, 0.9, 0.98]
+    null = [family.simulate(family.fit(rank), rng).lr_next(rank) for _ in range(200)]
+    law = family.bounding_law(rank)
+    assert np.all(np.quantile(null, levels) < np.quantile(law.draw(rng, 5000, *law.shape), levels))
+
+
+def test_resamples_go_only_where_they_can_change_a_choice():
+    family = br.FactorAnalysis.simulated(1000, 12, [0.8, 0.8], seed=0)
+    spared, whole = compare(family, ["major", "lrt"]), compare(family, ["lrt"], test="bootstrap")
+    assert spared.best["lrt"] == whole.best["lrt"] == 2
+    assert list(spared.details.query("null_draws > 0").index) == [2, 3]
+    assert list(spared.table["p_next"].loc[2:3]) == list(whole.table["p_next"].loc[2:3])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("rank", "variances"), [(2, [9, 4]), (4, [9, 4]), (3, [4]), (2, [])])
 def test_sampling_estimates_the_learning_coefficient_of_ppca(rank, variances):
     family = br.PPCA.simulated(200_000, 8, variances, seed=0, prior=br.LoadingPrior(3))

@@ -1,4 +1,4 @@
-"""Null laws for probabilistic PCA on complete, unstandardised data."""
+"""Null laws for probabilistic PCA on complete, unstandardised data, and a bound for the rest."""
 
 import numpy as np
 from scipy.special import digamma, gammaincc, polygamma
@@ -12,6 +12,11 @@ def next_rank(rng: np.random.Generator, count: int, dof: int, width: int, n: int
     top, trace = wishart_root(rng, count, dof, width)
     share = top / trace
     return -n * (np.log(width * share) + (width - 1) * np.log(width * (1 - share) / (width - 1)))
+
+
+def next_rank_bound(rng: np.random.Generator, count: int, *shape: int) -> FloatArray:
+    """For factor analysis, or with empty cells. A slow test checks that this much more is enough."""
+    return 1.5 * next_rank(rng, count, *shape)
 
 
 def sphericity_p(log_ratio: float, dof: int, width: int) -> float:
