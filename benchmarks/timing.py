@@ -3,10 +3,17 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
+ROOT = Path(__file__).parent.parent
+#: Real data that are not ours to distribute: tables with peers' answers, and with designed ranks.
+PEER_DATA = Path(os.environ.get("BAYESRANK_PEER_DATA", ROOT.parent / "shared" / "data"))
+REAL = PEER_DATA.parent / "real"
 HEADER = ["Task", "bayesrank", "Baseline", "Ratio", "Target"]
 
 
@@ -28,6 +35,23 @@ def python(*arguments, **environment):
     return lambda: subprocess.run(
         command, env=os.environ | environment, check=True, capture_output=True
     )
+
+
+def peak_memory(code):
+    """The most bytes that a new process holds while it runs ``code``, under Linux."""
+    report = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    return 1024 * int(python("-c", f"{code}\n{report}")().stdout.split()[-1])
+
+
+@cache
+def release(commit="9b4d525"):
+    """A folder with the package of an earlier release, by default 0.2.0, for ``PYTHONPATH``."""
+    folder = Path(tempfile.gettempdir()) / f"bayesrank-{commit}"
+    if not folder.exists():
+        archive = ["git", "archive", f"--prefix={folder.name}/", commit, "bayesrank"]
+        packed = subprocess.run(archive, cwd=ROOT, check=True, capture_output=True).stdout
+        subprocess.run(["tar", "-x", "-C", folder.parent], input=packed, check=True)
+    return str(folder)
 
 
 def duration(seconds):

@@ -94,9 +94,7 @@ class RatioTest(Criterion):
 
     def methods(self, outcome: Outcome) -> str:
         kind, most = outcome.setup.calibration, outcome.details["null_draws"].fillna(0).max()
-        bounded = bool(
-            ((outcome.details["null_draws"] == 0) & outcome.table["p_next"].notna()).any()
-        )
+        bounded = bool(outcome.details["null_draws"][outcome.table["p_next"].notna()].eq(0).any())
         law = "its own null law, by simulation"
         if kind == "wild":
             law = f"a wild bootstrap (the longest run had {most:.0f} samples)"

@@ -48,7 +48,7 @@ def pivotal_p(observed: float, law: PivotalLaw, alpha: float) -> PValue:
 
 def bounded_p(observed: float, law: PivotalLaw, alpha: float) -> PValue | None:
     """The tail of a law that bounds the statistic's, if even that settles the test."""
-    p = _estimate(observed, _block(law, 0))
+    p = tail_p(observed, _block(law, 0))
     return p._replace(draws=0) if p.value < alpha / _DECISIVE else None
 
 

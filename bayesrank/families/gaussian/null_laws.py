@@ -15,7 +15,7 @@ def next_rank(rng: np.random.Generator, count: int, dof: int, width: int, n: int
 
 
 def next_rank_bound(rng: np.random.Generator, count: int, *shape: int) -> FloatArray:
-    """For factor analysis, or with empty cells. A slow test checks that this much more is enough."""
+    """For factor analysis, or with empty cells. A slow test checks that the factor is enough."""
     return 1.5 * next_rank(rng, count, *shape)
 
 
