@@ -94,9 +94,6 @@ def matrix(kind, rng):
     if kind == "minor components":
         signal = 3 * signal + components(weakest / np.arange(1, 9))
     if kind == "counts":
-        return (
-            1.0 * rng.poisson(rng.uniform(2, 30, p) * np.exp(0.35 * signal + 0.2 * noise)),
-            {},
-            rank,
-        )
+        means = rng.uniform(2, 30, p) * np.exp(0.35 * signal + 0.2 * noise)
+        return 1.0 * rng.poisson(means), {}, rank
     return signal + noise, {}, rank

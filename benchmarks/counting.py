@@ -69,9 +69,8 @@ def real():
         gaps, held, sizes, wrong = [], 0, [], []
         for name, accepted in files.items():
             result = compare(family(pd.read_csv(REAL / name)), criteria=["major", *PEERS])
-            gaps.append(
-                [np.abs(np.subtract(accepted, result.best[k])).min() for k in ("major", *PEERS)]
-            )
+            chosen = [result.best[name] for name in ("major", *PEERS)]
+            gaps.append(np.abs(np.subtract.outer(chosen, accepted)).min(axis=1))
             held += bool(set(accepted) & set(result.plausible))
             sizes.append(len(result.plausible))
             wrong += [f"{name} {result.rank} for {accepted}"] * bool(gaps[-1][0])

@@ -121,3 +121,20 @@ def studies(page, shown):
     family, _ = page.spiked(np.random.default_rng(0), 0.8)
     eigenvalues = np.linalg.eigvalsh(np.cov(family.to_dataset()["X"].values.T))
     assert page.kaiser(family) == np.sum(eigenvalues > eigenvalues.mean())
+
+
+def extending(page, shown):
+    assert page.result.best == {"lrt": 2, "bic": 2}
+    # The next degree's statistic is a monotone function of an F ratio, whose tail is known.
+    ratio = 76 * np.expm1(page.result.table.loc[2, "lr_next"] / 80)
+    p_value = page.result.table.loc[2, "p_next"], page.result.details.loc[2, "p_next_mcse"]
+    assert_within_error(p_value, (stats.f.sf(ratio, 1, 76), 0))
+    assert "fitted by least squares" in Path("polynomial.html").read_text("utf-8")
+    assert page.study.hit_rates()["rate"].min() >= 0.8
+
+
+def major(page, shown):
+    rank, plausible, best = shown["result.rank,"]
+    assert rank == plausible[0] == best["parallel"] == page.data.true_rank
+    (factors,) = shown["result.tables"].values()
+    assert list(factors["items"][:3]) == [5, 5, 5]
