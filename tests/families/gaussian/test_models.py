@@ -332,8 +332,12 @@ def test_unequal_noise_that_inflates_the_rank_gets_a_note():
 
 
 def test_tied_eigenvalues_give_their_rank():
-    result = compare(br.PPCA.from_covariance(np.diag([5.0, 5, 1, 1, 1, 1]), n=200), None)
+    spectrum, turn = np.diag([5.0, 5, 1, 1, 1, 1]), stats.ortho_group.rvs(6, random_state=0)
+    result = compare(br.PPCA.from_covariance(turn @ spectrum @ turn.T, n=200), None)
     assert set(result.best.values()) == {2}
+    # Along the axes they are only uncorrelated columns in different units.
+    best = compare(br.PPCA.from_covariance(spectrum, n=200), ["major", "bic", "lrt"]).best
+    assert (best["bic"], best["lrt"], best["major"]) == (2, 2, 0)
 
 
 @BOTH
