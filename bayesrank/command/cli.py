@@ -150,6 +150,9 @@ def cli() -> None:
     "--controls", multiple=True, metavar="COLUMNS", help="Predictors outside the rank constraint."
 )
 @_DROP
+@click.option("--categorical", multiple=True, metavar="COLUMNS", help="Numbers that are labels.")
+@click.option("--groups", metavar="COLUMN", help="Rows with one label here may be dependent.")
+@click.option("--ridge", type=str.lower, metavar="TEXT", help="auto, yes, no or a penalty.")
 @click.option("--noise", type=str.lower, metavar="TEXT", help="full, isotropic or a known sd.")
 @click.option("--intercept/--no-intercept", default=None, help="Whether each response has a mean.")
 @_COMMON

@@ -34,6 +34,7 @@ _TERMS = [
     (r"\bof [SD]\b", "of the matrix"),
     (r"^[XY] (has|is)\b", r"The table \1"),
     (r"\b[XY] (has|is|occurs)\b", r"the table \1"),
+    (r"`?ridge=True`?", "--ridge yes"),
     (r"\bwith X\b", "with the predictors"),
     (r"Drop it or make it the index", "Leave it out"),
     (r"Correct that cell or, if", "Correct that cell, name its text with --missing or, if"),

@@ -254,10 +254,6 @@ def test_heavy_tails_get_a_note_that_names_the_permutation_test():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (
-            lambda x, y: (x.assign(f=x.a + x.b), y),
-            "'f' is a copy or a linear combination of X column 'a', X column 'b'",
-        ),
         (lambda x, y: (x, y.assign(s=y.u)), "Y column 's' is a copy .* 'u'"),
         (lambda x, y: (x, y.assign(s=x.c)), "Y column 's' is a copy .* X column 'c'"),
         (lambda x, y: (x, y.assign(s=0.1)), "constant in column 's'"),

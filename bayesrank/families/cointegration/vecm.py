@@ -54,7 +54,7 @@ class Vecm:
         """The standard model, whose controls are all the terms outside the relations."""
         controls, x, y = np.hsplit(self.size * self.columns, self._edges)
         fixed = controls if controls.size else None
-        return RRR(x, y, intercept=False, controls=fixed, prior=prior)
+        return RRR(x, y, intercept=False, controls=fixed, ridge=False, prior=prior)
 
     def trace(self, rank: int) -> float:
         """The statistic of ``rank`` against stationary series."""

@@ -1,8 +1,8 @@
-"""The data of a reduced rank regression, checked and reduced in one pass."""
+"""Complete data, reduced in one pass to what gives the likelihood of every rank."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -10,59 +10,29 @@ from scipy.linalg import lapack, solve_triangular
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing
 from bayesrank.core.threads import lazy, serial_blas
-from bayesrank.data.inputs import Table, aligned, as_table, check_cells
+from bayesrank.families.rrr.observations import Design, Observations
 from bayesrank.numerics.linalg import DEPENDENT, column_means, first_dependence, triangular_root
 
-MAX_COLUMNS = 5000
 
+class Unidentified(InputError):
+    """The likelihood has no single maximum. A ridge fit does not need one."""
 
-class Design(NamedTuple):
-    """The labels and the form of the model. The data's columns are controls, X and Y."""
+    def __init__(self, fact: str, remedy: str = "Use fewer predictors") -> None:
+        super().__init__(fact, remedy)
+        self.fact = fact
 
-    rows: Any
-    controls: Any
-    predictors: Any
-    responses: Any
-    noise: str | float
-    intercept: bool
-
-
-def read(x: Any, y: Any, controls: Any, noise: str | float, intercept: bool) -> Regression:
-    """Check the user's tables and put them side by side."""
-    tables = [as_table("X", x), as_table("Y", y)]
-    if controls is not None:
-        tables.insert(0, as_table("controls", controls))
-    leader = next((table for table in tables if table.labelled and table.indexed), tables[0])
-    tables = [aligned(leader, table) for table in tables]
-    fixed = () if controls is None else tables[0].columns
-    design = Design(leader.rows, fixed, tables[-2].columns, tables[-1].columns, noise, intercept)
-    _check_shape(design)
-    for table in tables[:-1]:
-        check_cells(table, constant=not intercept, trend=True)
-    check_cells(tables[-1])
-    return Regression(np.concatenate([table.values for table in tables], axis=1), design)
+    def __str__(self) -> str:
+        return (
+            f"{self.fact}, so maximum likelihood cannot determine the coefficients. "
+            f"{self.args[1]}, or allow a ridge fit."
+        )
 
 
 def _check_shape(design: Design) -> None:
-    n, m, q = len(design.rows), len(design.predictors), len(design.responses)
-    terms = m + len(design.controls) + design.intercept
-    if n <= terms:
-        raise InputError(
-            f"{n} rows are too few for {m} predictors: with {terms} terms every response is fitted "
-            "exactly, so no noise model can tell signal from noise. Use fewer predictors, such as "
-            "scores from br.PPCA(X). If the rows are variables, the data are transposed."
-        )
-    if design.noise == "full" and n < terms + q:
-        raise InputError(
-            f"{n} rows are too few to estimate a full noise covariance for {q} responses and "
-            f'{m} predictors, which needs {terms + q}. Use noise="isotropic" or a known standard '
-            "deviation, or fewer columns. If the rows are variables, the data are transposed."
-        )
-    if terms + q > MAX_COLUMNS:
-        raise InputError(
-            f"X and Y have {terms + q:,} columns together, and the limit is {MAX_COLUMNS:,}. "
-            "Reduce them first, for instance to scores from br.PPCA."
-        )
+    n, (m, q) = len(design.rows), design.shape
+    if design.dof < (q if design.full else 1):
+        also = f" and a full noise covariance for {q} responses" * (design.dof > 0)
+        raise Unidentified(f"{n} rows are too few for {m:,} predictors{also}")
 
 
 class Regression:
@@ -73,28 +43,26 @@ class Regression:
     ``cross``, whitened by ``residual`` if the noise is full (Anderson 1951; Izenman 1975).
     """
 
-    def __init__(self, data: FloatArray, design: Design) -> None:
+    def __init__(self, observations: Observations, unseen: FloatArray | None = None) -> None:
+        """``unseen`` is a root of further scatter of Y: that of cells which were filled in."""
+        data, design = observations.data, observations.design
+        _check_shape(design)
+        self.observations, self.mean = observations, observations.mean
         self.data, self.design, self.n = data, design, len(data)
-        c, m, q = len(design.controls), len(design.predictors), len(design.responses)
-        self.z, self.x, self.y = slice(0, c), slice(c, c + m), slice(c + m, None)
-        self.shape = m, q
-        self.n_nuisance = c + design.intercept
-        #: Degrees of freedom of the residuals of the full-rank fit.
-        self.dof = self.n - self.n_nuisance - m
-        self.full = design.noise == "full"
-        self.known_sd = None if isinstance(design.noise, str) else design.noise
+        self.z, self.x, self.y, self.shape = design.z, design.x, design.y, design.shape
+        self.n_nuisance, self.dof = design.n_nuisance, design.dof
+        self.full, self.known_sd = design.full, design.known_sd
         self.means = column_means(data) if design.intercept else np.zeros(data.shape[1])
         with serial_blas:
             self.root = triangular_root(data, self.means)
+            if unseen is not None:
+                below = np.pad(unseen, ((0, 0), (self.x.stop, 0)))
+                self.root = triangular_root(np.vstack([self.root, below]))
             self.cross, self.residual = self.root[self.x, self.y], self.root[self.y, self.y]
             self.exact_rank = self._check_columns()
             self.gains = lapack.dgesdd(self.whitened, compute_uv=0)[1] ** 2
         self.gains = self.gains[: self.exact_rank]
         self.logliks: list[float] = self._logliks().tolist()
-
-    def table(self, name: str, part: slice, columns: Any) -> Table:
-        """One block of the data."""
-        return Table(name, self.data[:, part], self.design.rows, columns, True)
 
     def _check_columns(self) -> int | None:
         """Refuse dependent columns. If Y is an exact function of X, return its rank."""
@@ -113,10 +81,13 @@ class Regression:
         *others, dependent = (names[j] for j in involved)
         if not others:
             raise InputError(f"{dependent} is zero in every row. Drop it.")
-        raise InputError(
+        fact = (
             f"{dependent} is a copy or a linear combination of {', '.join(others[:8])}"
-            f"{' and others' * (len(others) > 8)}, so it adds no information. Drop one of them."
+            f"{' and others' * (len(others) > 8)}"
         )
+        if self.x.start <= involved[-1] < self.x.stop:
+            raise Unidentified(fact, "Drop one of them")
+        raise InputError(f"{fact}, so it adds no information. Drop one of them.")
 
     def _make_exact(self, sizes: FloatArray) -> int:
         """Replace rounding error with a fixed tiny noise, so that the likelihood is finite."""
@@ -176,18 +147,3 @@ class Regression:
         if shift is not None and self.design.intercept:
             intercept = intercept + shift[..., -1, :]
         return {"intercept": intercept, "control_coefficients": controls}
-
-    def mean(self, parameters: Any, rows: Any = slice(None)) -> FloatArray:
-        """The expected responses, from a mapping that holds the coefficients."""
-        data = self.data[rows]
-        mean = data[:, self.x] @ parameters["coefficients"] + parameters.get("intercept", 0.0)
-        if len(self.design.controls):
-            mean += data[:, self.z] @ parameters["control_coefficients"]
-        return np.asarray(mean)
-
-    def with_responses(self, responses: FloatArray, rows: Any = None) -> Regression:
-        """The same design, or its ``rows``, with other responses."""
-        fixed = self.data[slice(None) if rows is None else rows, : self.x.stop]
-        design = self.design if rows is None else self.design._replace(rows=range(len(fixed)))
-        _check_shape(design)
-        return Regression(np.concatenate([fixed, responses], axis=1), design)

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.deferred import pm, xr
-from bayesrank.core.errors import InputError, counted, named, of_type, positive, whole
-from bayesrank.core.labels import storable
+from bayesrank.core.errors import InputError, counted, of_type, positive, whole
 from bayesrank.core.options import Options
-from bayesrank.core.threads import lazy
-from bayesrank.data.inputs import row_counters
-from bayesrank.families.residuals import heavy_tail_notes, noise_follows, outlier_notes, sample_rows
-from bayesrank.families.rrr import null_laws
-from bayesrank.families.rrr.data import Design, Regression, read
-from bayesrank.families.rrr.fit import RRRFit, fit_rank
+from bayesrank.core.threads import lazy, serial_blas
+from bayesrank.families.residuals import heavy_tail_notes, noise_follows, sample_rows
+from bayesrank.families.rrr import notes, null_laws
+from bayesrank.families.rrr.counting.counter import Counter
+from bayesrank.families.rrr.data import Regression, Unidentified
+from bayesrank.families.rrr.fit import RRRFit, labelled, of_modelled
 from bayesrank.families.rrr.learning import aoyagi_watanabe
+from bayesrank.families.rrr.observations import Observations
 from bayesrank.families.rrr.posterior import (
     Coordinates,
     RRRPosterior,
@@ -29,9 +30,13 @@ from bayesrank.families.rrr.posterior import (
     draw_responses,
     resolved,
 )
+from bayesrank.families.rrr.reading import modelled, read
+from bayesrank.families.rrr.ridge import ridge_fit
+from bayesrank.families.rrr.solvers import Complete, Incomplete, maximum_likelihood
 from bayesrank.families.simulation import Noise, signal_sizes
-from bayesrank.frequentist.resampling import flipped, permuted, resampled_rows
+from bayesrank.frequentist.resampling import flipped, permuted, resampled_rows, runs
 from bayesrank.numerics.linalg import random_directions
+from bayesrank.protocols.counting import Count, Counting
 from bayesrank.protocols.family import (
     Family,
     PivotalLaw,
@@ -41,18 +46,31 @@ from bayesrank.protocols.family import (
     Singular,
     Storable,
 )
+from bayesrank.protocols.outcome import Finding
 
 _DEFAULT_PRIOR = RRRPrior()
+#: The table shows held-out R² while rows × columns² is below this: some tens of milliseconds.
+_QUICK_TO_HOLD_OUT = 3e7
+#: The law of complete data serves while the share of empty cells, times the columns for each
+#: row, is below this. Up to here its level in simulations was within a point of α.
+_SLIGHT_LOSS = 0.03
+#: In the order of how much they matter. Without the robust test, `notes` tells of the last two.
+_BLEMISHES = (
+    *("integrated", "feedback", "few_groups", "extreme", "copies", "serial", "groups"),
+    *("uneven", "tails"),
+)
+_BY_LIKELIHOOD, _SAMPLED = ("bic", "sbic", "lrt"), ("wbic", "evidence")
 
 
-class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
+class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storable):
     """Reduced rank regression: Y = intercept + X · C + noise, where C has low rank.
 
     Parameters
     ----------
     X, Y
         Predictors and responses, with a row for each observation: arrays, DataFrames or xarray
-        objects. Labelled rows are matched by label.
+        objects. Labelled rows are matched by label. X may have categorical columns, and Y empty
+        cells.
     noise
         ``"full"`` for an unknown covariance, ``"isotropic"`` for one unknown variance, or a known
         standard deviation. Only ``"full"`` is free of the responses' units.
@@ -60,11 +78,18 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         Whether each response has its own mean.
     controls
         Further predictors, whose coefficients are outside the rank constraint.
+    groups
+        A label for each row. Rows with one label may be dependent, as repeated measures are.
+    ridge
+        By default the fit is a ridge one only if the predictors are too many or collinear. True
+        asks for one, and False refuses such data. Cross-validation chooses the penalty, unless
+        this is a number: the penalty on the squared coefficients of standardised predictors.
     prior
         An `RRRPrior`, for WBIC, the evidence and the posterior.
     """
 
     first_ranks = 25
+    dimension = "component"
     methods = "Reduced rank regressions were fitted by maximum likelihood (Anderson 1951)."
     coefficients_source = "The learning coefficients are those of Aoyagi and Watanabe (2005)."
     references = (
@@ -72,6 +97,13 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         "multivariate normal distributions. Annals of Mathematical Statistics 22, 327–351.",
         "Aoyagi, M. and Watanabe, S. (2005). Stochastic complexities of reduced rank regression "
         "in Bayesian estimation. Neural Networks 18, 924–933.",
+        "Hemerik, J., Goeman, J. J. and Finos, L. (2020). Robust testing in generalized linear "
+        "models by sign flipping score contributions. Journal of the Royal Statistical Society B "
+        "82, 841–864.",
+        "Johnstone, I. M. (2008). Multivariate analysis and Jacobi ensembles: largest eigenvalue, "
+        "Tracy–Widom limits and rates of convergence. Annals of Statistics 36, 2638–2716.",
+        "Mukherjee, A. and Zhu, J. (2011). Reduced rank ridge regression and its kernel "
+        "extensions. Statistical Analysis and Data Mining 4, 612–622.",
     )
 
     def __init__(
@@ -82,6 +114,8 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         intercept: bool = True,
         *,
         controls: Any = None,
+        groups: Any = None,
+        ridge: bool | float | None = None,
         prior: RRRPrior | None = None,
     ) -> None:
         if not isinstance(noise, str):
@@ -90,26 +124,57 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
             raise InputError(
                 f"`noise` must be 'full', 'isotropic' or a standard deviation, not {noise!r}."
             )
-        regression = read(X, Y, controls, noise, bool(of_type("intercept", intercept, bool)))
-        self._bind(
-            regression, _DEFAULT_PRIOR if prior is None else of_type("prior", prior, RRRPrior)
-        )
-
-    def _bind(self, regression: Regression, prior: RRRPrior) -> Self:
-        self._regression, self._prior = regression, prior
-        self.n, self.ranks = regression.n, range(len(regression.logliks))
-        q = regression.shape[1]
-        noise = q * (q + 1) // 2 if regression.full else regression.known_sd is None
-        self._regular = regression.n_nuisance * q + noise
-        return self
+        if ridge is not None:
+            ridge = bool(ridge) if isinstance(ridge, bool | np.bool_) else positive("ridge", ridge)
+        if not isinstance(X, Observations):  # as resamples and saved results are
+            X = read(X, Y, controls, groups, noise, of_type("intercept", intercept, bool))
+        self._given, self._part, self._ridge = X, modelled(X), ridge
+        self._prior = _DEFAULT_PRIOR if prior is None else of_type("prior", prior, RRRPrior)
+        self._observations = self._part.observations
+        self._design, self.n = self._observations.design, len(self._observations.data)
+        #: None for a ridge fit, whose reason is then kept.
+        self._solver: Complete | None = None
+        self._why_ridge = "A ridge fit was asked for"
+        try:
+            self._solver = None if ridge else maximum_likelihood(self._observations)
+        except Unidentified as refusal:
+            if ridge is False:
+                raise
+            self._why_ridge = refusal.fact
+        self._counter = Counter(self._observations, self._solver, ridge)
+        with serial_blas:
+            self.ranks = range((self._solver.top if self._solver else self._counter.top) + 1)
 
     @property
     def prior(self) -> RRRPrior:
         """The prior, with its scale filled in."""
-        return resolved(self._prior, self._regression.shape)
+        return resolved(self._prior, self._design.shape)
 
-    def _like(self, regression: Regression, prior: RRRPrior | None = None) -> Self:
-        return object.__new__(type(self))._bind(regression, prior or self._prior)
+    def _like(self, responses: FloatArray, rows: Any = None) -> Self:
+        """Other responses, fitted in the same way."""
+        observations = self._observations.with_responses(responses, rows)
+        ridge = False if self._solver else self._ridge
+        return type(self)(observations, None, ridge=ridge, prior=self._prior)
+
+    @property
+    def _likelihood(self) -> Complete:
+        if self._solver is None:
+            raise InputError(f"This needs a maximum-likelihood fit. {self.objection('bic')}")
+        return self._solver
+
+    @property
+    def _regression(self) -> Regression:
+        """Of complete data, which is what the samplers take."""
+        if reason := self.objection("wbic"):
+            raise InputError(f"There is no posterior for these data. {reason}")
+        return self._likelihood.regression(0)
+
+    def objection(self, criterion: str) -> str | None:
+        if self._solver is None and criterion in (*_BY_LIKELIHOOD, *_SAMPLED):
+            return f"{self._why_ridge}, so the fit is a ridge one, and not of maximum likelihood."
+        if isinstance(self._solver, Incomplete) and criterion in _SAMPLED:
+            return "The samplers need a Y with no empty cells."
+        return None
 
     @classmethod
     def simulated(
@@ -152,85 +217,131 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
 
     @property
     def title(self) -> str:
-        design = self._regression.design
-        noise = (
-            f"{design.noise} noise"
-            if isinstance(design.noise, str)
-            else f"noise sd {design.noise:g}"
+        design, groups = self._design, self._observations.groups
+        empty = (
+            0 if type(self._solver) is Complete else np.isnan(self._observations.responses).sum()
         )
-        controls = f", {counted(len(design.controls), 'control')}" * bool(len(design.controls))
-        return (
-            f"Reduced rank regression: {self.n:,} rows, "
-            f"{counted(len(design.predictors), 'predictor')}, "
-            f"{counted(len(design.responses), 'response')}{controls}, {noise}"
-        )
+        parts = [
+            f"{self.n:,} rows" + ("" if groups is None else f" in {groups.max() + 1:,} groups"),
+            counted(len(self._given.design.predictors), "predictor"),
+            counted(len(self._given.design.responses), "response"),
+            *[counted(len(design.controls), "control")] * bool(len(design.controls)),
+            *[counted(int(empty), "empty cell")] * bool(empty),
+            f"{design.noise} noise" if design.known_sd is None else f"noise sd {design.noise:g}",
+        ]
+        return f"Reduced rank {'ridge ' * (not self._solver)}regression: {', '.join(parts)}"
 
     def loglik(self, rank: int) -> float:
-        return self._regression.logliks[rank]
+        return self._likelihood.loglik(rank)
 
     def n_params(self, rank: int) -> int:
-        m, q = self._regression.shape
-        return rank * (m + q - rank) + self._regular
+        return self._design.n_params(rank)
 
     def learning_coefficient(self, rank: int, true_rank: int) -> tuple[float, int]:
-        coefficient, multiplicity = aoyagi_watanabe(*self._regression.shape, rank, true_rank)
-        return coefficient + self._regular / 2, multiplicity
+        coefficient, multiplicity = aoyagi_watanabe(*self._design.shape, rank, true_rank)
+        return coefficient + self.n_params(0) / 2, multiplicity
 
     @property
     def shape_key(self) -> tuple[int, ...]:
-        return (*self._regression.shape, self._regular)
+        return (*self._design.shape, self.n_params(0))
 
     def fit(self, rank: int) -> RRRFit:
-        rank = self.check_rank(rank)
-        return fit_rank(self._regression, rank, self.n_params(rank))
+        return labelled(self._fit(self.check_rank(rank)), self._given, self._part)
+
+    def _fit(self, rank: int) -> RRRFit:
+        """Of the columns that are modelled."""
+        if self._solver:
+            return self._solver.fit(rank)
+        return ridge_fit(self._observations, self._counter.validation, rank)
+
+    def held_out_r_squared(self, ranks: Iterable[int] | None = None) -> pd.Series:
+        """By rank, the mean share of a response's variance that 10-fold cross-validation predicts.
+
+        It is net of the controls. Folds keep groups whole, and are stretches of a series.
+        """
+        chosen = [self.check_rank(rank) for rank in (self.ranks if ranks is None else ranks)]
+        with serial_blas:
+            values = [self._counter.r_squared(rank) for rank in chosen]
+        return pd.Series(values, pd.Index(chosen, name="rank"), float, "held_out_r_squared")
 
     def effect_sizes(self, rank: int) -> dict[str, float]:
         """The mean share of a response's variance, net of the controls, that the rank explains."""
-        regression = self._regression
+        regression = self._likelihood.regression(rank)
         explained = ((regression.axes[0][:, :rank].T @ regression.cross) ** 2).sum(axis=0)
         total = (regression.cross**2).sum(axis=0) + (regression.residual**2).sum(axis=0)
-        return {"r_squared": float(np.mean(explained / total))}
+        sizes = {"r_squared": float(np.mean(explained / total))}
+        if (
+            self.n * regression.data.shape[1] ** 2 < _QUICK_TO_HOLD_OUT
+            and self._counter.can_hold_out
+        ):
+            sizes["held_out_r_squared"] = self._counter.r_squared(rank)
+        return sizes
 
-    def null_law(self, rank: int) -> PivotalLaw:
-        return null_laws.next_rank_law(self._regression, rank)
+    def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
+        count = self._counter.count(top, options, rng)
+        if self._solver:
+            return count
+        shown = self.ranks[: max(count.detectable + 4, 6)]
+        return replace(
+            count,
+            tables={"cross-validation": self.held_out_r_squared(shown).to_frame()},
+            fitted=True,
+        )
+
+    def null_law(self, rank: int) -> PivotalLaw | None:
+        """With empty cells it is only a limit, so the bootstrap serves unless rows abound."""
+        worth, (m, q) = self._likelihood.worth, self._design.shape
+        if (self.n - worth) * (m + q) > _SLIGHT_LOSS * worth**2:
+            return None
+        return null_laws.next_rank_law(self._design, worth, rank)
 
     def saturated_test(self, rank: int) -> SaturatedTest:
-        return null_laws.saturated(self._regression, rank)
+        statistic = 2 * (self.loglik(self.ranks[-1]) - self.loglik(rank))
+        test = null_laws.saturated(self._design, self._likelihood.worth, rank, statistic)
+        return test if self.null_law(0) else test._replace(p=None)
 
     def simulate(self, fit: RRRFit, rng: np.random.Generator, n: int | None = None) -> Self:
         rows = resampled_rows(self.n, n, rng)
-        responses = draw_responses(
-            self._regression, fit.plain(), rng, slice(None) if rows is None else rows
-        )
-        return self._like(self._regression.with_responses(responses, rows))
+        chosen = slice(None) if rows is None else rows
+        parameters = of_modelled(fit, self._part)
+        responses = draw_responses(self._observations, parameters, rng, chosen)
+        if type(self._solver) is not Complete:
+            responses[np.isnan(self._observations.responses[chosen])] = np.nan
+        return self._like(responses, rows)
 
     def shuffle(self, rank: int, rng: np.random.Generator) -> Self:
-        """Permute whole rows of residuals or, if their size goes with X, flip their signs."""
-        regression = self._regression
-        mean = regression.mean(self.fit(rank).plain())
-        residuals: FloatArray = regression.data[:, regression.y] - mean
-        if regression.known_sd is not None:
+        """Permute whole rows of residuals or, where they are not exchangeable, flip their signs."""
+        mean, cleaning = self._observations.mean(self._fit(rank).plain()), self._counter.cleaning
+        residuals: FloatArray = self._observations.responses - mean
+        if (sd := self._design.known_sd) is not None:
             # Fitting shrank the residuals, and a known noise level does not rescale with them.
-            residuals *= regression.known_sd / np.sqrt(np.mean(residuals**2))
-        if self._uneven_noise:
-            residuals = flipped(residuals, rng, np.arange(self.n))
-        else:
-            residuals = permuted(residuals, rng)
-        return self._like(regression.with_responses(mean + residuals))
+            residuals *= sd / np.sqrt(np.nanmean(residuals**2))
+        blocks = self._observations.groups
+        if blocks is None and cleaning.ordered:
+            blocks = runs(self.n, int(cleaning.blocks.max()) + 1)
+        if blocks is None and (self._uneven_noise or np.isnan(residuals).any()):
+            blocks = np.arange(self.n)
+        moved = permuted(residuals, rng) if blocks is None else flipped(residuals, rng, blocks)
+        return self._like(mean + moved)
+
+    def _residuals(self, rank: int) -> FloatArray:
+        """Of a sample of the rows."""
+        rows, observations = sample_rows(self.n), self._observations
+        return observations.responses[rows] - observations.mean(self._fit(rank).plain(), rows)
 
     @lazy
     def _uneven_noise(self) -> bool:
-        regression, rows = self._regression, sample_rows(self.n)
-        mean = regression.mean(self.fit(self.ranks[-1]).plain(), rows)
-        data = regression.data[rows]
-        return regression.dof > 10 and noise_follows(
-            data[:, regression.y] - mean, data[:, : regression.x.stop]
+        terms = self._observations.data[sample_rows(self.n), : self._design.x.stop]
+        return (
+            type(self._solver) is Complete
+            and self._design.dof > 10
+            and noise_follows(self._residuals(self.ranks[-1]), terms)
         )
 
     def predictions(
         self, rank: int, true_rank: int
     ) -> tuple[Callable[[FloatArray], FloatArray], FloatArray]:
-        left, values, right = self._regression.axes
+        left, values, right = self._likelihood.regression(true_rank).axes
         sizes = np.sqrt(values[:rank] / values[0]) * (np.arange(rank) < true_rank)
         point = np.vstack([left[:, :rank], right[:rank].T]) * sizes
         return lambda factors: factors[: len(left)] @ factors[len(left) :].T, point
@@ -251,64 +362,48 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
     def with_prior_scaled(self, factor: float) -> Self:
         scale, sd = self.prior.scale, self.prior.factor_sd
         prior = replace(self.prior, scale=scale and scale * factor, factor_sd=sd and sd * factor)
-        return self._like(self._regression, prior)
+        return type(self)(self._given, None, ridge=self._ridge, prior=prior)
+
+    def findings(self, rank: int, options: Options) -> list[Finding]:
+        found, robust = self._counter.findings(), "major" in options.criteria
+        told = {"robust": robust, "others": len(options.criteria) > robust}
+        kinds = (kind for kind in _BLEMISHES[: None if robust else -2] if kind in found)
+        findings = [Finding(f"regression_{kind}", found[kind] | told) for kind in kinds]
+        if self._solver is None and options.criteria == ("major",) and not self._ridge:
+            findings.append(Finding("ridge_fit", {"why": self._why_ridge}))
+        elif self._solver and self._counter.by_validation and robust:
+            findings.append(Finding("nearly_saturated", {"dof": self._design.dof}))
+        return findings + self._part.findings
+
+    def data_notes(self, rank: int) -> list[str]:
+        if (exact := self._counter.exact_rank) is not None:
+            return [notes.exact_note(exact)]
+        if self._solver is None or self._design.full:
+            return notes.cell_notes(self._observations)
+        units = notes.units_note(self._solver.regression(self.ranks[-1]))
+        return [units, *notes.cell_notes(self._observations)]
 
     def notes(self, rank: int, options: Options) -> list[str]:
-        regression, notes = self._regression, []
-        (m, q), design = regression.shape, regression.design
-        if regression.exact_rank is not None:
-            return [
-                f"The fit of rank {regression.exact_rank} is exact: Y has no noise beyond "
-                "rounding. The likelihood is computed with a noise level of 1e-7 of each "
-                "response's spread."
-            ]
-        if not regression.full:
-            notes.append(self._units_note())
-        if (
-            "sbic" in options.criteria
-            and min(m, q) > 1
-            and (max(m, q) >= 3 * min(m, q) or m + q > self.n / 2)
-        ):
-            notes.append(
-                f"sBIC tends to pick too high a rank for a shape like this ({m} predictors, {q} "
-                f"responses, {self.n:,} rows). Prefer the calibrated test."
-            )
-        for name, part, columns in (
-            ("X", regression.x, design.predictors),
-            ("Y", regression.y, design.responses),
-        ):
-            notes += outlier_notes(regression.table(name, part, columns), sample_rows(self.n))
-        if counters := row_counters(regression.table("X", regression.x, design.predictors)):
-            notes.append(
-                f"In X, {named('column', counters)} goes up by one in every row, as a row number "
-                "or an ID does. It was used as a predictor: drop it unless a trend is meant."
-            )
+        found = self.data_notes(rank)
+        if self._counter.exact_rank is not None:
+            return found
+        found += notes.shape_notes(self._observations, options)
+        if "major" in options.criteria:  # its findings tell of the noise
+            return found
         if "lrt" in options.criteria and options.test != "permutation" and self._uneven_noise:
-            return [
-                *notes,
-                "The size of the noise varies with X, so the tests may reject too often. "
-                '`test="permutation"` allows for that.',
-            ]
-        rows = sample_rows(self.n)
-        residuals = regression.data[rows, regression.y] - regression.mean(
-            self.fit(rank).plain(), rows
-        )
-        return notes + heavy_tail_notes(residuals, options)
-
-    def _units_note(self) -> str:
-        regression = self._regression
-        sds = np.sqrt((regression.residual**2).sum(axis=0) / regression.dof)
-        assumed = "the same" if regression.known_sd is None else f"{regression.known_sd:g}"
-        return (
-            f"The noise's standard deviation is assumed to be {assumed} for every response, so the "
-            "ranks depend on the responses' units. Those of the residuals run from "
-            f"{sds.min():.3g} to "
-            f'{sds.max():.3g}. `noise="full"` is free of units.'
-        )
+            return [*found, notes.UNEVEN]
+        return found + heavy_tail_notes(self._residuals(rank), options)
 
     def settings(self) -> dict[str, Any]:
-        design = self._regression.design
-        return {"noise": design.noise, "intercept": design.intercept, "prior": asdict(self.prior)}
+        design, ridge = self._design, self._ridge
+        settings = {
+            "noise": design.noise,
+            "intercept": design.intercept,
+            "prior": asdict(self.prior),
+        }
+        if ridge is not None:
+            settings["ridge"] = ridge
+        return settings | ({"levels": dict(self._given.levels)} if self._given.levels else {})
 
     @classmethod
     def describe_prior(cls, settings: dict[str, Any]) -> str:
@@ -317,22 +412,12 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Storable):
         return f"normal priors of standard deviation {sd:g} on the entries of both factors"
 
     def to_dataset(self) -> xr.Dataset:
-        regression, design = self._regression, self._regression.design
-        blocks = {"controls": regression.z, "X": regression.x, "Y": regression.y}
-        arrays = {
-            name: (("observation", dim), regression.data[:, part])
-            for (name, part), dim in zip(blocks.items(), _DIMS[1:], strict=True)
-        }
-        return xr.Dataset(arrays, dict(zip(_DIMS, map(storable, design[:4]), strict=True)))
+        return self._given.to_dataset()
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset, settings: dict[str, Any]) -> Self:
-        rows, controls, predictors, responses = (data.indexes[dim] for dim in _DIMS)
-        design = Design(
-            rows, controls, predictors, responses, settings["noise"], settings["intercept"]
+        observations, prior = (
+            Observations.from_dataset(data, settings),
+            RRRPrior(**settings["prior"]),
         )
-        values = np.concatenate([data[name].values for name in ("controls", "X", "Y")], axis=1)
-        return object.__new__(cls)._bind(Regression(values, design), RRRPrior(**settings["prior"]))
-
-
-_DIMS = ("observation", "control", "predictor", "response")
+        return cls(observations, None, ridge=settings.get("ridge"), prior=prior)

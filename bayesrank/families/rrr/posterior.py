@@ -16,6 +16,7 @@ from bayesrank.families.rrr.data import Regression
 from bayesrank.families.rrr.fit import coordinates
 from bayesrank.families.rrr.gibbs import FULL, ISOTROPIC, KNOWN, N_CONTROLS, Canonical, sweep
 from bayesrank.families.rrr.marginal import marginal
+from bayesrank.families.rrr.observations import Design, Observations
 from bayesrank.numerics.linalg import leading_signs, r_factor
 from bayesrank.protocols.fit import labelled_draws
 from bayesrank.protocols.sampling import Marginal, Posterior, Sweeps, Values
@@ -202,7 +203,7 @@ class RRRPosterior(Posterior):
     def pointwise(self, draw: Values) -> FloatArray:
         regression = self._regression
         gap = regression.data[:, regression.y] - regression.mean(draw)
-        root = noise_root(regression, draw)
+        root = noise_root(regression.design, draw)
         if regression.full:
             white, log_det = (
                 solve_triangular(root, gap.T, lower=True).T,
@@ -215,22 +216,26 @@ class RRRPosterior(Posterior):
         )
 
     def replicate(self, draw: Values, rng: np.random.Generator) -> FloatArray:
-        return draw_responses(self._regression, draw, rng)
+        return draw_responses(self._regression.observations, draw, rng)
 
 
-def noise_root(regression: Regression, parameters: Values) -> FloatArray:
+def noise_root(design: Design, parameters: Values) -> FloatArray:
     """The Cholesky factor of the noise covariance, or the one standard deviation."""
-    if regression.full:
+    if design.full:
         covariance = parameters["noise_covariance"]
         return np.linalg.cholesky(covariance + 1e-14 * np.diag(covariance.diagonal()))
-    return np.asarray(regression.known_sd or parameters["noise_sd"].flat[0])
+    return np.asarray(design.known_sd or parameters["noise_sd"].flat[0])
 
 
 def draw_responses(
-    regression: Regression, parameters: Values, rng: np.random.Generator, rows: object = slice(None)
+    observations: Observations,
+    parameters: Values,
+    rng: np.random.Generator,
+    rows: object = slice(None),
 ) -> FloatArray:
     """Responses for the design's ``rows``."""
-    mean = regression.mean(parameters, rows)
+    mean = observations.mean(parameters, rows)
     return np.asarray(
-        mean + np.dot(rng.standard_normal(mean.shape), noise_root(regression, parameters).T)
+        mean
+        + np.dot(rng.standard_normal(mean.shape), noise_root(observations.design, parameters).T)
     )

@@ -1,0 +1,1 @@
+"""The detectable and the major number of a reduced rank regression."""

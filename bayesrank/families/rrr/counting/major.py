@@ -1,0 +1,48 @@
+"""From the tests of each rank to the probability that it is the major number.
+
+The log odds of one more component are linear in a few features of the tests. The weights are the
+maximum-likelihood ones over simulated regressions: ``python -m training.regression_odds``.
+"""
+
+import numpy as np
+from scipy.special import ndtr, ndtri, softmax
+
+from bayesrank.core.arrays import FloatArray
+
+#: For the columns of `features`: after the tests of canonical correlations, and held-out ones.
+TESTED = (-1.47, 1.38, 1.34, -1.53, -1.03, 0.78, 0.38)
+HELD_OUT = (-2.32, 1.66, 1.44, -0.47, -0.56, 0.15, -0.64)
+#: A component is minor if its canonical correlation is below Cohen's (1988) "small", and below
+#: this share of the first: it then explains under 1% of its variate, and a ninth of what that does.
+SMALL, _SHARE = 0.1, 1 / 3
+
+
+def features(p_values: FloatArray, gains: FloatArray) -> FloatArray:
+    """A row for each component. ``p_values`` are 1 for those that were not tested."""
+    z, first = -ndtri(p_values.clip(1e-12, 0.98)), np.arange(len(p_values)) == 0
+    logs = np.log(gains.clip(1e-300))
+    # Components tend to be of a size, so a doubtful one after a much larger one is likely noise.
+    fall = np.r_[0, -np.diff(logs)].clip(0, 4) * (z > 0)
+    after = np.r_[z[1:], 0].clip(0, 3)
+    return np.c_[np.ones(len(z)), z, (z - 1.5).clip(0), first, fall, after, first[::-1]]
+
+
+def chances(p_values: FloatArray, gains: FloatArray, weights: tuple[float, ...]) -> FloatArray:
+    """That each rank from 0 is that of the coefficients."""
+    return np.asarray(softmax(np.r_[0, (features(p_values, gains) @ weights).cumsum()]))
+
+
+def without_minor(probabilities: FloatArray, correlations: FloatArray, n: int) -> FloatArray:
+    """Move each rank's probability down past those of the detected components that are minor."""
+    minor = np.zeros(len(probabilities) - 1)
+    limit = min(SMALL, _SHARE * correlations[0])
+    minor[1 : len(correlations)] = ndtr((limit - correlations[1:]) * np.sqrt(n))
+    beyond = probabilities[::-1].cumsum()[::-1][1:] * (1 - np.maximum.accumulate(minor))
+    return np.asarray(-np.diff(np.r_[1, beyond, 0])).clip(0)
+
+
+def held_to(probabilities: FloatArray, detectable: int) -> FloatArray:
+    """What is not detected at the user's α may be nearly as likely, and never the likeliest."""
+    held = probabilities.copy()
+    held[detectable + 1 :] = held[detectable + 1 :].clip(max=0.98 * held[: detectable + 1].max())
+    return np.asarray(held / held.sum())

@@ -1,0 +1,93 @@
+"""Orthonormal bases of the controls and the predictors, whatever their rank."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesrank.core.arrays import FloatArray
+
+#: A direction with less than this share of the largest variance is rounding error.
+_NOTHING = 1e-13
+#: One decomposition of cross-products is accurate while no direction has less than this share.
+_ACCURATE = 1e-5
+
+
+class Columns(NamedTuple):
+    """The three blocks of a regression. The intercept, if any, is among the ``controls``."""
+
+    controls: FloatArray
+    x: FloatArray
+    y: FloatArray
+
+    def rows(self, which: Any) -> "Columns":
+        """Some of the rows."""
+        return Columns(*(block[which] for block in self))
+
+    def weighted(self, weights: FloatArray) -> "Columns":
+        """Each row times its weight."""
+        return Columns(*(block * weights[:, None] for block in self))
+
+
+class Split(NamedTuple):
+    """A regression with its controls taken out."""
+
+    fixed: FloatArray  #: a basis of the controls
+    free: FloatArray  #: a basis of the predictors, net of the controls
+    y: FloatArray  #: net of the controls
+
+    @property
+    def terms(self) -> FloatArray:
+        """Both bases."""
+        return np.hstack([self.fixed, self.free])
+
+    @property
+    def residuals(self) -> FloatArray:
+        """Those of the full-rank fit."""
+        return net_of(self.y, self.free)
+
+    @property
+    def dof(self) -> int:
+        """The degrees of freedom of `residuals`."""
+        return len(self.y) - self.fixed.shape[1] - self.free.shape[1]
+
+
+def split(columns: Columns) -> Split:
+    """A predictor that the controls explain wholly is lost."""
+    fixed = basis(columns.controls)
+    free = basis(net_of(columns.x, fixed), norms(columns.x))
+    return Split(fixed, free, net_of(columns.y, fixed))
+
+
+def net_of(columns: FloatArray, orthonormal: FloatArray) -> FloatArray:
+    """The residuals from a projection."""
+    return np.asarray(columns - orthonormal @ (orthonormal.T @ columns))
+
+
+def norms(columns: FloatArray) -> FloatArray:
+    """The length of each column, kept above zero."""
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", columns, columns)) + 1e-150)
+
+
+def squares(rows: FloatArray) -> FloatArray:
+    """The squared length of each row."""
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def whitening(columns: FloatArray, sizes: FloatArray | None = None) -> FloatArray:
+    """The map that makes the columns orthonormal. What is negligible beside ``sizes`` is lost."""
+    sizes = norms(columns) if sizes is None else sizes
+    if columns.shape[1] > len(columns):
+        _, roots, rows = np.linalg.svd(columns / sizes, full_matrices=False)
+        values, vectors = roots**2, rows.T
+    else:
+        values, vectors = np.linalg.eigh(columns.T @ columns / np.outer(sizes, sizes))
+    kept = values > _NOTHING * values.max(initial=1.0)
+    mapping = vectors[:, kept] / np.sqrt(values[kept]) / sizes[:, None]
+    if values[kept].min(initial=1.0) < _ACCURATE * values.max(initial=0.0):
+        mapping = mapping @ whitening(columns @ mapping)
+    return np.asarray(mapping)
+
+
+def basis(columns: FloatArray, sizes: FloatArray | None = None) -> FloatArray:
+    """Orthonormal columns that span the same space."""
+    return np.asarray(columns @ whitening(columns, sizes))
