@@ -35,6 +35,8 @@ _TERMS = [
     (r"^[XY] (has|is)\b", r"The table \1"),
     (r"\b[XY] (has|is|occurs)\b", r"the table \1"),
     (r"`?ridge=True`?", "--ridge yes"),
+    (r"`groups`", "--groups"),
+    (r"br\.Cointegration", "`bayesrank coint`"),
     (r"\bwith X\b", "with the predictors"),
     (r"Drop it or make it the index", "Leave it out"),
     (r"Correct that cell or, if", "Correct that cell, name its text with --missing or, if"),

@@ -283,9 +283,7 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
             return count
         shown = self.ranks[: max(count.detectable + 4, 6)]
         return replace(
-            count,
-            tables={"cross-validation": self.held_out_r_squared(shown).to_frame()},
-            fitted=True,
+            count, tables={"cross-validation": self.held_out_r_squared(shown).to_frame()}
         )
 
     def null_law(self, rank: int) -> PivotalLaw | None:
