@@ -16,9 +16,19 @@ def test_the_table_has_the_columns_that_were_asked_for(result):
         *("loglik", "n_params", "bic", "sbic", "sbic_prob", "wbic", "wbic_mcse"),
         *("evidence", "evidence_mcse", "evidence_prob"),
         *("lr_next", "p_next", "p_next_chi2", "lr_saturated", "df_saturated", "p_saturated"),
+        *("major_prob", "p_robust"),
     ]
-    assert set(result.best) == {"bic", "sbic", "wbic", "evidence", "lrt", "lrt_saturated"}
-    assert result.rank == result.best["lrt"]
+    assert set(result.best) == {
+        "bic",
+        "sbic",
+        "wbic",
+        "evidence",
+        "lrt",
+        "lrt_saturated",
+        "major",
+        "robust",
+    }
+    assert result.rank == result.best["major"]
     assert list(compare(result.store.models, ["bic"]).table) == ["loglik", "n_params", "bic"]
 
 

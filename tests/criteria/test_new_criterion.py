@@ -68,6 +68,7 @@ def test_it_is_left_out_of_the_defaults_that_cannot_serve_it_and_refused_if_aske
         "bic",
         "sbic",
         "lrt",
+        "major",
         "wbic",
         "evidence",
     ]

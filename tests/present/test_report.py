@@ -71,5 +71,5 @@ def test_the_report_has_the_numbers_and_cites_its_methods(result, page):
     text = re.sub(IMAGE, "", page)
     for value in result.table[["loglik", "bic", "sbic", "wbic"]].to_numpy().ravel():
         assert f"{abs(value):.2f}" in text
-    for words in ("support 2 dimensions", "Watanabe, S. (2013)", "seed was 0", "r hat"):
+    for words in ("2 major components", "Watanabe, S. (2013)", "seed was 0", "r hat"):
         assert words in text

@@ -138,9 +138,10 @@ class Validation:
         explained = self._explained - left_out + residuals.mT @ errors
         if self._canonical:
             whole = self._y @ to
-            root = np.linalg.cholesky(whole.T @ whole - left_out)
-            white = np.linalg.inv(root).T
-            explained, back = white.T @ explained @ white, root.T @ back
+            values, turn = np.linalg.eigh(whole.T @ whole - left_out)
+            roots = np.sqrt(values.clip(_NOTHING * values[-1]))
+            white = turn / roots
+            explained, back = white.T @ explained @ white, (turn * roots).T @ back
             target, errors = target @ white, errors @ white
         vectors = np.linalg.eigh(explained)[1][..., ::-1]
         return Fold(
