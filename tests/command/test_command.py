@@ -185,7 +185,7 @@ def test_json_is_strict_and_an_id_column_is_never_set_aside_in_silence(run):
 
 def test_a_saved_result_is_shown_as_it_was_printed(run, tmp_path):
     _, printed, _ = run("demo --save run.nc --report run.html")
-    assert "Recommended rank: 3" in printed
+    assert "3 major components" in printed
     assert run("show run.nc")[1] == printed
     assert "Recommended rank: 3" in (tmp_path / "run.html").read_text("utf-8")
 

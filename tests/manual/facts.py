@@ -100,7 +100,7 @@ def ppca(page, shown):
 def results(page, shown):
     assert shown["result.rank"] == shown["result.best"]["sbic"] == 3
     assert np.linalg.matrix_rank(shown["result.fit(2)"].coefficients) == 2
-    assert "support 3 dimensions" in Path("run.html").read_text("utf-8")
+    assert "3 major components" in Path("run.html").read_text("utf-8")
 
 
 def rrr(page, shown):

@@ -288,7 +288,9 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
 
     def null_law(self, rank: int) -> PivotalLaw | None:
         """With empty cells it is only a limit, so the bootstrap serves unless rows abound."""
-        worth, (m, q) = self._likelihood.worth, self._design.shape
+        if self._solver is None:
+            return None
+        worth, (m, q) = self._solver.worth, self._design.shape
         if (self.n - worth) * (m + q) > _SLIGHT_LOSS * worth**2:
             return None
         return null_laws.next_rank_law(self._design, worth, rank)

@@ -149,7 +149,7 @@ class Observations:
     @classmethod
     def from_dataset(cls, data: xr.Dataset, settings: dict[str, Any]) -> Observations:
         """The inverse of `to_dataset`, given the family's settings."""
-        rows, controls, predictors, responses = (data.indexes[dim] for dim in _DIMS)
+        rows, controls, predictors, responses = (data.indexes[dim].rename(None) for dim in _DIMS)
         design = Design(
             rows, controls, predictors, responses, settings["noise"], settings["intercept"]
         )

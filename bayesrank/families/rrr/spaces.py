@@ -7,7 +7,7 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray
 
 #: A direction with less than this share of the largest variance is rounding error.
-_NOTHING = 1e-13
+NOTHING = 1e-13
 #: One decomposition of cross-products is accurate while no direction has less than this share.
 _ACCURATE = 1e-5
 
@@ -73,21 +73,14 @@ def squares(rows: FloatArray) -> FloatArray:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
-def whitening(columns: FloatArray, sizes: FloatArray | None = None) -> FloatArray:
-    """The map that makes the columns orthonormal. What is negligible beside ``sizes`` is lost."""
+def basis(columns: FloatArray, sizes: FloatArray | None = None) -> FloatArray:
+    """Orthonormal columns that span the same space. What is negligible beside ``sizes`` is lost."""
     sizes = norms(columns) if sizes is None else sizes
     if columns.shape[1] > len(columns):
-        _, roots, rows = np.linalg.svd(columns / sizes, full_matrices=False)
-        values, vectors = roots**2, rows.T
-    else:
-        values, vectors = np.linalg.eigh(columns.T @ columns / np.outer(sizes, sizes))
-    kept = values > _NOTHING * values.max(initial=1.0)
-    mapping = vectors[:, kept] / np.sqrt(values[kept]) / sizes[:, None]
-    if values[kept].min(initial=1.0) < _ACCURATE * values.max(initial=0.0):
-        mapping = mapping @ whitening(columns @ mapping)
-    return np.asarray(mapping)
-
-
-def basis(columns: FloatArray, sizes: FloatArray | None = None) -> FloatArray:
-    """Orthonormal columns that span the same space."""
-    return np.asarray(columns @ whitening(columns, sizes))
+        left, roots, _ = np.linalg.svd(columns / sizes, full_matrices=False)
+        return np.asarray(left[:, roots**2 > NOTHING * max(roots[0] ** 2, 1)])
+    values, vectors = np.linalg.eigh(columns.T @ columns / np.outer(sizes, sizes))
+    kept = values > NOTHING * values.max(initial=1.0)
+    span = columns @ (vectors[:, kept] / np.sqrt(values[kept]) / sizes[:, None])
+    rough = values[kept].min(initial=1.0) < _ACCURATE * values.max(initial=0.0)
+    return basis(span) if rough else np.asarray(span)

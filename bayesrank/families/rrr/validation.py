@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.threads import checkpoint
-from bayesrank.families.rrr.spaces import Columns, basis, net_of, norms
+from bayesrank.families.rrr.spaces import NOTHING, Columns, basis, net_of, norms
 from bayesrank.frequentist.resampling import dealt, members, runs
 
 FOLDS = 10
@@ -21,8 +21,6 @@ FOLDS = 10
 _PENALTIES = 10.0 ** np.r_[-8, -6.5, -5.5, -4.5, -3.5:1.1:0.5]
 #: No term is fitted quite exactly, so that one which lies wholly within a fold can be held out.
 _SLACK = 1e-9
-#: A direction of X with less than this share of the largest variance is rounding error.
-_NOTHING = 1e-13
 #: Keeps a response that nearly copies others from outweighing the rest.
 _RIDGE = 0.01
 #: Each pair of rows enters a held-out sum twice, which doubles its variance. Choosing the penalty
@@ -57,7 +55,7 @@ class Predictors(NamedTuple):
         scales = np.where(own > 1e-7 * norms(columns.x), own / np.sqrt(n), np.inf)
         x = x / scales
         values, vectors = np.linalg.eigh(x @ x.T if m > n else x.T @ x)
-        kept = values > _NOTHING * max(values[-1], n)
+        kept = values > NOTHING * max(values[-1], n)
         values, vectors = values[kept], vectors[:, kept]
         return cls(fixed, x, scales, vectors if m > n else x @ (vectors / np.sqrt(values)), values)
 
@@ -139,7 +137,7 @@ class Validation:
         if self._canonical:
             whole = self._y @ to
             values, turn = np.linalg.eigh(whole.T @ whole - left_out)
-            roots = np.sqrt(values.clip(_NOTHING * values[-1]))
+            roots = np.sqrt(values.clip(NOTHING * values[-1]))
             white = turn / roots
             explained, back = white.T @ explained @ white, (turn * roots).T @ back
             target, errors = target @ white, errors @ white

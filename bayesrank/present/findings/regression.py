@@ -64,12 +64,12 @@ def _copies(labels: list[Any], count: int, robust: bool, others: bool) -> str:
     )
 
 
-def _serial(correlation: float, robust: bool, others: bool) -> str:
+def _serial(correlation: float, clear: bool, robust: bool, others: bool) -> str:
     size = f" (by {correlation:.2f} on average, for neighbours)" * (abs(correlation) >= 0.1)
     return (
         f"The noise of nearby rows is correlated{size}. {_allowed(robust, others)} If the rows are "
         "repeated measures and no time series, pass `groups`."
-    )
+    ) * clear
 
 
 def _groups(count: int, correlation: float, robust: bool, others: bool) -> str:

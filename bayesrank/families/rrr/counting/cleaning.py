@@ -148,7 +148,7 @@ def _allow_for_order(
     if integrated:
         facts = {"x": np.flatnonzero(walks).tolist(), "y": np.flatnonzero(drifting).tolist()}
         cleaning.found["integrated"] = facts
-    cleaning.found["serial"] = {"correlation": float(np.clip(first[0], -1, 1))}
+    cleaning.found["serial"] = {"correlation": float(np.clip(first[0], -1, 1)), "clear": p < LEVEL}
     cleaning.blocks = runs(n, int(np.clip(n // _LENGTH, _FEWEST_BLOCKS, _MOST_BLOCKS)))
     smoothest = order.persistence(parts.residuals)
     if smoothest > _PERSISTENT or (integrated and smoothest > 0.3) or (integrated and n < 100):

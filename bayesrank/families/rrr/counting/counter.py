@@ -155,12 +155,16 @@ class Counter:
         design, solver = self._design, self._solver
         if self.by_validation:
             return self._held_out()
-        spare = design.dof - design.shape[1]
-        if solver and self._plain and design.full and spare > 1 and not self.cleaning.found:
-            gains = solver.regression(0).gains
-            p_values = largest_root_p(gains, *design.shape, design.dof)
+        normal = design.full and not self.cleaning.found and not isinstance(solver, Incomplete)
+        if normal and solver and self._plain:
+            gains, (m, q, dof) = solver.regression(0).gains, (*design.shape, design.dof)
+        else:
+            tests = self._tests(min(design.shape))
+            gains, (m, q, dof) = tests.gains, tests.shape
+        if normal and dof > q + 1:  # the formula needs that room
+            p_values = largest_root_p(gains, m, q, dof)
             return Evidence(p_values, gains, _needed(p_values, options.alpha), "law")
-        seed, gains = int(rng.integers(2**63)), self._tests(min(design.shape)).gains
+        seed = int(rng.integers(2**63))
         p_values, cheap = (
             np.full(len(gains), np.nan),
             len(design.rows) * np.prod(design.shape) < _CHEAP,

@@ -37,6 +37,8 @@ class FlipTests:
         self._n, self._ordered, self._sizes = len(y), ordered, (y**2).sum(axis=0)
         self._products = FlippedProducts(np.c_[parts.fixed, parts.free @ left], y, blocks)
         shares = self._values**2 / (self._sizes[: len(self._values)] + 1e-300)
+        #: The independent predictors and responses, and the degrees of freedom.
+        self.shape = parts.free.shape[1], y.shape[1], parts.dof
         #: What each component explains of its variate, over what it leaves.
         self.gains = shares / np.maximum(1 - shares, 1e-15)
 

@@ -19,7 +19,6 @@ from bayesrank.families.rrr.spaces import (
     norms,
     split,
     squares,
-    whitening,
 )
 
 Mask = NDArray[np.bool_]
@@ -31,8 +30,10 @@ _LEAST_EXTREME = 4.0
 FAR = 1.4
 #: Fitted noise levels stay within this factor of the middle one, so that most rows still count.
 _WIDEST = 3.0
-#: Enough rounds of reweighting to tame a row that is a million times too large.
-_ROUNDS = 8
+#: Reweighting starts with every value within this many interquartile ranges, and has these rounds.
+_GROSS, _ROUNDS = 10.0, 6
+#: No row is quite left out, so that its residual can still be read.
+_LEAST = 1e-9
 
 
 class Weights(NamedTuple):
@@ -92,38 +93,50 @@ def weights(columns: Columns, given: Columns) -> Weights:
 
     ``given`` are the columns before any map of their rows, where indicators can still be told.
     """
-    terms = np.hstack(columns[:2])
-    leverage = _leverage_weights(terms, np.concatenate([spread_out(c) for c in given[:2]]))
-    measured = columns._replace(y=columns.y[:, spread_out(given.y)])
-    even = leverage * _variance_weights(columns, leverage * _residual_weights(measured, leverage))
-    outlying = _residual_weights(measured, even)
-    return Weights(even * outlying, leverage * outlying)
+    terms, measured = np.hstack(columns[:2]), np.concatenate([spread_out(c) for c in given[:2]])
+    leverage = _leverage_weights(terms[:, measured], terms[:, ~measured])
+    varied = columns._replace(y=columns.y[:, spread_out(given.y)])
+    outlying = _residual_weights(varied, leverage, np.ones(len(terms)), _start(varied.y))
+    even = _variance_weights(columns, leverage * outlying)
+    outlying = _residual_weights(varied, leverage, even, outlying)
+    return Weights(leverage * even * outlying, leverage * outlying)
 
 
-def _leverage_weights(terms: FloatArray, measured: Mask) -> FloatArray:
-    """Holds each row's leverage to the extreme share."""
-    terms = net_of(terms[:, measured], basis(terms[:, ~measured]))
-    factors = np.ones(len(terms))
+def _start(columns: FloatArray) -> FloatArray:
+    """Weights that bring gross values within reach, so that few rounds are needed."""
+    low, middle, high = np.quantile(columns[:: len(columns) // 2000 + 1], [0.25, 0.5, 0.75], axis=0)
+    sizes = np.abs(columns - middle) / np.where(high > low, high - low, np.inf)
+    return np.asarray(_GROSS / sizes.max(axis=1, initial=_GROSS))
+
+
+def _leverage_weights(measured: FloatArray, plain: FloatArray) -> FloatArray:
+    """Holds each row's leverage in the ``measured`` terms to the extreme share."""
+    factors = _start(measured)
     for _ in range(_ROUNDS):
-        mapping = whitening(terms * factors[:, None])
-        limit = extreme_share(len(terms), mapping.shape[1])
-        before, factors = factors, np.sqrt(limit / np.maximum(squares(terms @ mapping), limit))
-        if np.all(factors > 0.8 * before):
+        weighted = measured * factors[:, None]
+        span = basis(net_of(weighted, basis(plain * factors[:, None])), norms(weighted))
+        limit = extreme_share(*span.shape)
+        before, factors = factors, np.sqrt(limit / np.maximum(squares(span) / factors**2, limit))
+        if _settled(before, factors):
             break
     return factors
 
 
-def _residual_weights(columns: Columns, given: FloatArray) -> FloatArray:
+def _residual_weights(
+    columns: Columns, leverage: FloatArray, even: FloatArray, factors: FloatArray
+) -> FloatArray:
     """Falls with the square of an extreme residual, so that a gross one counts for nothing."""
-    factors = np.ones(len(given))
     for _ in range(_ROUNDS):
-        noise = standardised(split(columns.weighted(given * factors)))
-        limit = FAR * extreme_share(*noise.shape)
-        sizes = squares(noise) / factors**2
-        before, factors = factors, np.maximum(limit / np.maximum(sizes, limit), 1e-8)
-        if np.all(factors > 0.8 * before):
+        noise = standardised(split(columns.weighted(leverage * even * factors)))
+        limit, sizes = FAR * extreme_share(*noise.shape), squares(noise) / (leverage * factors) ** 2
+        before, factors = factors, np.maximum(limit / np.maximum(sizes, limit), _LEAST)
+        if _settled(before, factors):
             break
     return factors
+
+
+def _settled(before: FloatArray, after: FloatArray) -> bool:
+    return bool(np.abs(np.log(after / before)).max() < 0.2)
 
 
 def _variance_weights(columns: Columns, given: FloatArray) -> FloatArray:
