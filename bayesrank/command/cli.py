@@ -126,6 +126,7 @@ _LATENT = _together(
         "--n", type=int, help="FILE is a covariance or correlation matrix of N observations."
     ),
     click.option("--groups", metavar="COLUMN", help="Rows with one label may be dependent."),
+    click.option("--weights", metavar="COLUMN", help="The rows' survey weights."),
 )
 _COMMON = _together(_PRIOR, _COMPARE, _OUTPUT, _FILE)
 

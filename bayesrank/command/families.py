@@ -25,14 +25,16 @@ def latent(
     drop: Any,
     n: int | None = None,
     groups: str | None = None,
+    weights: str | None = None,
     prior_scale: float | None = None,
     **options: Any,
 ) -> Any:
     """PPCA or factor analysis, of rows or, with ``n``, of a covariance matrix."""
     prior = None if prior_scale is None else LoadingPrior(prior_scale)
+    by_row = {k: name for k, name in (("groups", groups), ("weights", weights)) if name is not None}
     if n is not None:
-        if groups is not None:
-            raise InputError("--groups needs the rows, and with --n the file is their covariance.")
+        for name in by_row:
+            raise InputError(f"--{name} needs the rows, and with --n the file is their covariance.")
         matrix = as_covariance(parse(file, form, notes), notes)
         names = matching(matrix, columns, "--columns") or list(matrix)
         dropped = matching(matrix, drop, "--drop")
@@ -41,9 +43,9 @@ def latent(
             matrix = matrix.loc[names, names]
         return family.from_covariance(matrix, n, prior=prior, **options)
     table = kept_columns(file, form, drop, notes)
-    labels = None if groups is None else table.pop(matching(table, [groups], "--groups")[0])
+    for option, name in by_row.items():
+        options[option] = table.pop(matching(table, [name], f"--{option}")[0])
     names = matching(table, columns, "--columns") or measurements(table, notes, "--columns", 2)
     table = without_codes(with_row_labels(table, names)[names], form.missing)
-    return family(
-        table, groups=None if labels is None else labels.to_numpy(), prior=prior, **options
-    )
+    options |= {option: options[option].set_axis(table.index) for option in by_row}
+    return family(table, prior=prior, **options)

@@ -27,7 +27,7 @@ _TERMS = [
     (r"`(exog|lags|seasons)`", r"--\1"),
     (r"br\.MDS", "`bayesrank mds`"),
     (r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed)`", r"--\1"),
-    (r"`(order|sep|sheet|subject|value)`", r"--\1"),
+    (r"`(order|sep|sheet|subject|value|weights)`", r"--\1"),
     (r"^(In [XS], |[XYSD] )column", "Column"),
     (r"\b[XY] column", "column"),
     (r"^[SD] (has|is|must|gives)\b", r"The matrix \1"),

@@ -1,7 +1,6 @@
 """Figures, colours and text that stays text."""
 
 from collections.abc import Iterable
-from itertools import takewhile
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -12,15 +11,19 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.core.labels import shown
+from bayesrank.core.fonts import set_fonts
+from bayesrank.core.labels import shortened, width
 
 #: Keyword arguments under which matplotlib shows a user's label as it was typed.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LONGEST = 44
 
 
 class OnceFigure(Figure):
     """A figure that a notebook shows once, whether or not it is a cell's last value."""
+
+    def draw(self, renderer: Any) -> None:
+        set_fonts(self)
+        super().draw(renderer)
 
     def _ipython_display_(self) -> None:
         from IPython import get_ipython
@@ -53,24 +56,9 @@ def panels(
     return axes
 
 
-def shortened(labels: Iterable[object]) -> list[str]:
-    """Labels as text. Long ones lose the words that all share, and then their middle."""
-    texts = [shown(label) for label in labels]
-    if max(map(len, texts), default=0) <= _LONGEST:
-        return texts
-    words = [text.split(" ") for text in texts]
-    spare = min(map(len, words)) - 1
-    head = min(_shared(words), spare)
-    tail = min(_shared([each[::-1] for each in words]), spare - head)
-    # A word that all share is kept beside those that differ, which may be a bare number.
-    head, half = max(head - 1, 0), _LONGEST // 2
-    cut = ("… " * (head > 0) + " ".join(w[head : len(w) - tail]) + " …" * (tail > 0) for w in words)
-    return [text if len(text) <= _LONGEST else f"{text[:half]}…{text[-half:]}" for text in cut]
-
-
-def _shared(words: list[list[str]]) -> int:
-    """How many words all of them begin with."""
-    return len(list(takewhile(lambda place: len(set(place)) == 1, zip(*words, strict=False))))
+def text_width(texts: Iterable[str]) -> float:
+    """The inches that the widest of these tick labels takes, roughly."""
+    return 0.075 * max(map(width, texts))
 
 
 def label_points(ax: Axes, labels: Iterable[object], points: FloatArray) -> None:
@@ -78,10 +66,10 @@ def label_points(ax: Axes, labels: Iterable[object], points: FloatArray) -> None
     places = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0).max(), 1e-300) * 260
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in places]  # roughly, in points
     for text, point, (x, y) in zip(shortened(labels), points, places, strict=True):
-        width = 4.6 * len(text)
+        length = 4.6 * width(text)
         boxes = {
             (across, up): Bbox.from_bounds(
-                x + 3 * across - width * (across < 0), y + 3 * up - 8 * (up < 0), width, 8
+                x + 3 * across - length * (across < 0), y + 3 * up - 8 * (up < 0), length, 8
             )
             for across, up in ((1, 1), (1, -1), (-1, 1), (-1, -1))
         }
@@ -101,7 +89,7 @@ def label_points(ax: Axes, labels: Iterable[object], points: FloatArray) -> None
 
 def label_ticks(axis: Axis, labels: Iterable[object], most: int = 25) -> None:
     """Put labels at 0, 1, 2, …, thinned to at most ``most``."""
-    texts = shortened(labels)
+    texts = shortened(labels, 60)
     step = -(-len(texts) // most)
     axis.set_ticks(range(0, len(texts), step), texts[::step], **LITERAL)
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -52,3 +53,33 @@ def as_text(label: object) -> str:
         if isinstance(label, float)
         else unicodedata.normalize("NFC", str(label)).strip()
     )
+
+
+def width(text: str) -> int:
+    """In Latin letters. A Chinese character is as wide as two."""
+    return len(text) + sum(unicodedata.east_asian_width(each) in "WF" for each in text)
+
+
+def shortened(labels: Iterable[object], longest: int = 44) -> list[str]:
+    """Labels as text. Long ones lose the words that all share, and then their middle."""
+    texts = [shown(label) for label in labels]
+    if max(map(width, texts), default=0) <= longest:
+        return texts
+    words = [text.split(" ") for text in texts]
+    spare = min(map(len, words)) - 1
+    head = min(_shared(words), spare)
+    tail = min(_shared([each[::-1] for each in words]), spare - head)
+    # A word that all share is kept beside those that differ, which may be a bare number.
+    head = max(head - 1, 0)
+    cut = ("… " * (head > 0) + " ".join(w[head : len(w) - tail]) + " …" * (tail > 0) for w in words)
+    return [_without_middle(text, longest) for text in cut]
+
+
+def _without_middle(text: str, longest: int) -> str:
+    half = (longest - 1) * len(text) // max(2 * width(text), 1)
+    return text if width(text) <= longest else f"{text[:half]}…{text[-half:]}"
+
+
+def _shared(words: list[list[str]]) -> int:
+    """How many words all of them begin with."""
+    return len(list(takewhile(lambda place: len(set(place)) == 1, zip(*words, strict=False))))

@@ -104,3 +104,17 @@ def dispersion(residuals: FloatArray, groups: IntArray | None) -> tuple[float, f
     # Dependence also skews the spectrum, and few groups estimate it roughly. With these
     # allowances the test of clustered rows held its level in simulations.
     return ratio + 0.25 * max(ratio - 1, 0) + ratio * error / 2, error
+
+
+def weight_allowance(weights: FloatArray, p: int) -> float:
+    """What `dispersion` must be multiplied by where the rows of p columns have uneven weights.
+
+    The noise's largest eigenvalue is then beyond that of any equally weighted rows with its
+    variance. This factor moves their edge to that of Marchenko and Pastur's weighted law.
+    """
+    n, w = len(weights), weights / weights.mean()
+    # The edge is the least value of x/n · Σ w/(x − w) + x·p/n over x above the largest weight.
+    levels, counts = np.unique(w.round(2), return_counts=True)
+    x = levels[-1] * (1 + np.geomspace(1e-4, 1e4, 400))
+    edge = np.min(x / n * ((levels / (x[:, None] - levels)) @ counts + p))
+    return float(max((np.sqrt(edge) - 1) ** 2 / (p / n * np.mean(w**2)), 1))

@@ -78,6 +78,15 @@ class Fit(Printable):
         """What a reader wants to see of the fit, by title."""
         return {}
 
+    def slow_tables(self) -> dict[str, pd.DataFrame]:
+        """Further ones for a report, which may take some seconds."""
+        return {}
+
+    @property
+    def indices(self) -> dict[str, float]:
+        """The field's usual measures of how well this rank fits."""
+        return {}
+
     def plots(self) -> dict[str, Plot]:
         """The family's own plots by name."""
         return {}
@@ -121,6 +130,17 @@ class Fit(Printable):
             f"  .{name:<24}{' × '.join(dims)}".rstrip() for name, (dims, _) in self.arrays.items()
         )
         return "\n".join([f"{head}, {self.n_params} parameters", *shapes])
+
+
+def annotated(
+    table: pd.DataFrame, note: str, salient: tuple[float, int] | None = None
+) -> pd.DataFrame:
+    """A table with the note that goes under it.
+
+    ``salient`` is the size from which a number is marked, and in how many leading columns.
+    """
+    table.attrs = {"note": note, "salient": salient}
+    return table
 
 
 def components(rank: int) -> range:

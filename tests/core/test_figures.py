@@ -1,4 +1,4 @@
-from bayesrank.core.figures import shortened
+from bayesrank.core.labels import shortened
 
 
 def test_long_questions_are_shortened_to_what_tells_them_apart():

@@ -26,6 +26,8 @@ class FactorAnalysis(LatentGaussian):
         A row for each observation, with NaN for empty cells. Units do not matter.
     groups
         A label for each row, such as the subject's. Rows with one label may be dependent.
+    weights
+        A survey weight for each row. Only their ratios matter: n is their effective size.
     prior
         A `LoadingPrior`, for WBIC, the evidence and the posterior.
     """
@@ -50,8 +52,10 @@ class FactorAnalysis(LatentGaussian):
         "Psychometrika 32, 443–482.",
     )
 
-    def __init__(self, X: Any, *, groups: Any = None, prior: LoadingPrior | None = None) -> None:
-        super().__init__(FactorSolver(from_rows(X, groups)), prior)
+    def __init__(
+        self, X: Any, *, groups: Any = None, weights: Any = None, prior: LoadingPrior | None = None
+    ) -> None:
+        super().__init__(FactorSolver(from_rows(X, groups, weights)), prior)
 
     @classmethod
     def simulated(

@@ -49,7 +49,7 @@ class FactorSolver(Solver):
             raise InputError(f"{p} variables cannot identify a factor: at least 3 are needed.")
         if self.n <= p:
             raise InputError(
-                f"Factor analysis needs more rows than variables, and X has {self.n} rows and {p} "
+                f"Factor analysis needs more rows than variables, and X has {sample.size} and {p} "
                 "variables. Use br.PPCA. If the rows are variables, X is transposed."
             )
         if p > MAX_VARIABLES:

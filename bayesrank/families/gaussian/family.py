@@ -113,10 +113,9 @@ class LatentGaussian(
     @property
     def title(self) -> str:
         sample = self.sample
-        source = "rows" if sample.data is not None else "observations (from a covariance matrix)"
-        empty = int(sample.n * sample.p - sample.seen.sum())
+        empty = 0 if sample.layout is None else int(sample.layout.gaps().sum())
         gaps = f", {empty:,} empty cell{'s' * (empty > 1)}" if empty else ""
-        return f"{self.name}: {self.n:,} {source}, {sample.p:,} variables{gaps}"
+        return f"{self.name}: {sample.size}, {sample.p:,} variables{gaps}"
 
     @property
     def prior_sd(self) -> float:

@@ -1,5 +1,7 @@
 """What the fits of probabilistic PCA and factor analysis have in common."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -7,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import xr
 from bayesrank.core.errors import InputError, listing
+from bayesrank.core.labels import shortened, shown
 from bayesrank.data.inputs import Table, with_columns
 from bayesrank.data.ordinal import as_items, latent_correlations, positive_definite
 from bayesrank.families.gaussian.likelihood import by_row
+from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import Fit, Labelled
 
 
@@ -38,7 +43,7 @@ class GaussianFit(Fit):
             return found
         return self._in_place(found, {"mean": None, "scale": 1.0}.get(name, 0.0))
 
-    def _in_place(self, by_column: Any, fill: float | None) -> Any:
+    def _in_place(self, by_column: Any, fill: float | str | None) -> Any:
         """With rows for the constant columns, which hold ``fill`` or else the constants."""
         if "constants" not in self.arrays:
             return by_column
@@ -58,9 +63,60 @@ class GaussianFit(Fit):
         return np.eye(self.rank)
 
     @property
+    def uncorrelated(self) -> FloatArray:
+        """Loadings of the same model, on scores that are uncorrelated."""
+        return self.values("loadings") @ self.score_root
+
+    @property
+    def latent(self) -> bool:
+        """Whether it was fitted to polychoric correlations."""
+        return "latent_correlations" in self
+
+    def family(self) -> Any:
+        """The family that it was fitted to, with the data."""
+        if self.source is None:
+            raise InputError("This needs the data, and the fit no longer has them.")
+        return self.source()
+
+    @property
+    def questions(self) -> pd.Series:
+        """Each variable's question, or "" where the file had none."""
+        texts = self.family().sample.questions if self.source else ()
+        return pd.Series(texts or "", self.coords["column"], name="question")
+
+    @property
+    def captions(self) -> list[str]:
+        """What a plot calls each variable: its name, and its question without what all share."""
+        asked = self.questions.tolist()
+        short = iter(shortened(filter(None, asked)))
+        pairs = zip(map(shown, self.coords["column"]), asked, strict=True)
+        return [f"{name}: {next(short)}" if text else name for name, text in pairs]
+
+    def _with_questions(self, table: pd.DataFrame) -> pd.DataFrame:
+        if not any(questions := self.questions):
+            return table
+        return pd.concat([table, self._in_place(questions, "")], axis=1)
+
+    def draws(self, posterior: xr.Dataset, count: int) -> tuple[FloatArray, ...]:
+        """About ``count`` loadings, noise variances and means, aligned with `uncorrelated`."""
+        shape = tuple(posterior.sizes.get(dim, 0) for dim in ("column", "component"))
+        if self.noise_name not in posterior or shape != self.values("loadings").shape:
+            raise InputError(f"These draws are not of this fit. Use result.idata({self.rank}).")
+        flat = posterior.stack(sample=("chain", "draw")).transpose("sample", ...)
+        flat = flat.isel(sample=slice(None, None, max(flat.sizes["sample"] // count, 1)))
+        means = flat["mean"].values
+        w = flat["loadings"].values if self.rank else np.empty((*means.shape, 0))
+        noise = np.broadcast_to(flat[self.noise_name].values.reshape(len(w), -1), means.shape)
+        return procrustes(w, self.uncorrelated), noise, means
+
+    def read_like(self, w: FloatArray, noise: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Draws of the loadings in this fit's rotation, and of the correlations of the scores."""
+        return w, np.broadcast_to(np.eye(self.rank), (len(w), self.rank, self.rank))
+
+    @property
     def covariance(self) -> pd.DataFrame:
         """The fitted covariance, in the data's units."""
-        w, scale = self.values("loadings") @ self.score_root, self.values("scale")
+        w, scale = self.uncorrelated, self.values("scale")
         matrix = (w @ w.T + np.diag(self.noise)) * np.outer(scale, scale)
         frame = pd.DataFrame(matrix, self.coords["column"], self.coords["column"])
         return self._in_place(self._in_place(frame, 0.0).T, 0.0)
@@ -88,7 +144,7 @@ class GaussianFit(Fit):
         if sample.empty_rows:
             places, labels = zip(*sample.empty_rows, strict=True)
             before = np.subtract(places, range(len(places)))
-            order = np.insert(np.arange(sample.n), before, sample.n + np.arange(len(places)))
+            order = np.insert(np.arange(len(values)), before, len(values) + np.arange(len(places)))
             values = np.insert(values, before, np.nan, axis=0)
             rows = pd.Index(rows).append(pd.Index(labels, name=pd.Index(rows).name))[order]
         return Table("X", values, rows, sample.columns, True)
@@ -97,7 +153,7 @@ class GaussianFit(Fit):
         """The expected scores of each row, given the cells that it has; NaN if it has none."""
         table, root = self.table(X), self.score_root
         rows = (table.values - self.values("mean")) / self.values("scale")
-        scores = by_row(rows, self.values("loadings") @ root, self.noise)[1] @ root.T
+        scores = by_row(rows, self.uncorrelated, self.noise)[1] @ root.T
         scores[np.isnan(rows).all(axis=1)] = np.nan
         return pd.DataFrame(scores, table.rows, self.coords["component"])
 
@@ -122,11 +178,15 @@ class GaussianFit(Fit):
         if family is None or family.sample.data is None:
             raise InputError("Polychoric correlations need the rows, not only their covariance.")
         sample = family.sample
-        matrix = positive_definite(latent_correlations(as_items(sample.data)).matrix)
+        matrix = positive_definite(
+            latent_correlations(as_items(sample.data), sample.weights).matrix
+        )
         latent = family.from_covariance(matrix, max(sample.n, sample.p + 1)).fit(self.rank)
         kept = {name: self.arrays[name] for name in ("mean", "constants") if name in self.arrays}
         arrays = latent.arrays | kept | {"scale": (("column",), np.sqrt(sample.variances))}
-        coords = {**self.coords, "axis": latent.coords["axis"]}
+        arrays["latent_correlations"] = ("column", "other_column"), matrix
+        coords = {**self.coords, "other_column": sample.columns}
+        coords |= {name: latent.coords[name] for name in ("axis", "component")}
         return replace(self, loglik=np.nan, arrays=arrays, coords=coords)
 
     def for_reading(self) -> Self:
@@ -138,4 +198,4 @@ class GaussianFit(Fit):
         return "loadings"
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {self.loadings_title: self.loadings} if self.rank else {}
+        return {self.loadings_title: self._with_questions(self.loadings)} if self.rank else {}

@@ -23,7 +23,7 @@ def sample_notes(sample: Sample) -> Iterator[str]:
     if sample.exact_rank is not None:
         yield _EXACT.format(rank=sample.exact_rank)
     if sample.data is not None:
-        rows = sample_rows(sample.n)
+        rows = sample_rows(sample.n_rows)
         table = Table("X", sample.data[rows], range(len(rows)), sample.columns, True)
         yield from code_notes(Table("X", sample.data, sample.rows, sample.columns, True), rows)
         yield from off_scale_notes(table)
@@ -39,7 +39,8 @@ def sample_notes(sample: Sample) -> Iterator[str]:
         )
     if sample.empty_rows:
         where = named("row", (label for _, label in sample.empty_rows))
-        yield f"X is empty in {where}, which n does not count."
+        weightless = " or has no weight" * (sample.weights is not None)
+        yield f"X is empty{weightless} in {where}, which n does not count."
     if sample.layout is not None:
         yield (
             f"Cells are empty in {sample.layout.missing.any(axis=1).sum():,} of the rows. All "
@@ -86,7 +87,7 @@ def model_notes(solver: Solver, rank: int, options: Options) -> Iterator[str]:
         )
     if sample.data is None:
         return
-    rows = sample_rows(sample.n)
+    rows = sample_rows(sample.n_rows)
     yield from extreme_notes(Table("X", sample.data, sample.rows, sample.columns, True), rows)
     if (usual := usual_repeats(np.bincount(sample.row_kinds()))) > 1:
         yield (

@@ -44,7 +44,7 @@ class Layout:
     """Which cells are missing. Every simulated copy of a data set shares it."""
 
     def __init__(self, missing: Any) -> None:
-        self.missing, self.gaps = missing, missing.sum(axis=0)
+        self.missing, self._gaps = missing, missing.sum(axis=0)
         packed = np.ascontiguousarray(np.packbits(missing, axis=1))
         keys = packed.view(f"V{packed.shape[1]}").ravel()
         _, first, group, self._counts = np.unique(keys, True, True, True)
@@ -54,11 +54,19 @@ class Layout:
         self._sizes = np.minimum(self._counts, (~self.masks).sum(axis=1) + 1)
         self._absent = np.ascontiguousarray(np.nonzero(self.masks)[1])
 
-    def patterns(self, data: FloatArray) -> Patterns:
-        """The sufficient statistics of data with this layout."""
+    def gaps(self, weights: FloatArray | None = None) -> FloatArray:
+        """How many cells each column lacks, or the sum of their rows' ``weights``."""
+        return np.asarray(self._gaps if weights is None else weights @ self.missing)
+
+    def patterns(self, data: FloatArray, weights: FloatArray | None = None) -> Patterns:
+        """The sufficient statistics of data with this layout. A row counts ``weights`` times."""
         table = np.column_stack([np.ones(len(data)), np.where(self.missing, 0.0, data)])[
             self._order
         ]
+        counts = self._counts.astype(np.float64)
+        if weights is not None:
+            table *= np.sqrt(weights[self._order])[:, None]
+            counts = np.add.reduceat(weights[self._order], self._starts[:-1])
         for g in np.flatnonzero(self._sizes < self._counts):
             block, seen = table[self._starts[g] : self._starts[g + 1]], np.r_[True, ~self.masks[g]]
             block[: self._sizes[g], seen] = triangular_root(block[:, seen])
@@ -68,7 +76,7 @@ class Layout:
             np.ascontiguousarray(table[:, 1:]),
             np.ascontiguousarray(table[:, 0]),
             np.r_[0, self._sizes.cumsum()],
-            self._counts.astype(np.float64),
+            counts,
             self._absent,
             np.r_[0, self.masks.sum(axis=1).cumsum()],
             table.T @ table if data.shape[1] <= MAX_UNRESTRICTED else None,

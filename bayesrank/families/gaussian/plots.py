@@ -10,12 +10,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.colours import BLUE, GREY, RED
 from bayesrank.core.deferred import xr
-from bayesrank.core.figures import label_points, label_ticks, legend, panels, shortened
+from bayesrank.core.figures import LITERAL, label_points, label_ticks, legend, panels, text_width
+from bayesrank.core.labels import shortened
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.families.residuals import sample_rows
 from bayesrank.frequentist.eigenvalue_rules import eigenvalues, parallel_line
-from bayesrank.numerics.linalg import procrustes
 from bayesrank.protocols.fit import Plot
 
 _LEVELS = (0.05, 0.95)
@@ -30,16 +30,6 @@ def available(fit: GaussianFit) -> dict[str, Plot]:
     if fit.rank and fit.source and fit.source().sample.data is not None:
         kinds["scores"] = scores
     return kinds
-
-
-def _draws(fit: GaussianFit, posterior: xr.Dataset, count: int = _DRAWS) -> tuple[FloatArray, ...]:
-    """Loadings, noise variances and means. The loadings are aligned with the uncorrelated fit."""
-    flat = posterior.stack(sample=("chain", "draw")).transpose("sample", ...)
-    flat = flat.isel(sample=slice(None, None, max(flat.sizes["sample"] // count, 1)))
-    means = flat["mean"].values
-    w = flat["loadings"].values if fit.rank else np.empty((*means.shape, 0))
-    noise = np.broadcast_to(flat[fit.noise_name].values.reshape(len(w), -1), means.shape)
-    return procrustes(w, fit.values("loadings") @ fit.score_root), noise, means
 
 
 def _spectrum(w: FloatArray, noise: FloatArray, count: int) -> FloatArray:
@@ -57,14 +47,14 @@ def scree(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> Non
     ax, *others = panels(figure, 1, 1 + apart, (6.4 + 4.4 * apart, 4.0))
     steps = np.arange(1, count + 1)
     if posterior is not None:
-        w, noise, _ = _draws(fit, posterior, 100)
+        w, noise, _ = fit.draws(posterior, 100)
         band = np.quantile(
             [_spectrum(*draw, count) for draw in zip(w, noise, strict=True)], _LEVELS, axis=0
         )
         ax.fill_between(
             steps, *band, color=BLUE, alpha=0.25, linewidth=0, label="90% posterior interval"
         )
-    fitted = _spectrum(fit.values("loadings") @ fit.score_root, fit.noise, count)
+    fitted = _spectrum(fit.uncorrelated, fit.noise, count)
     ax.plot(steps, fitted, color=BLUE, label=f"model of rank {fit.rank}")
     ax.plot(steps, observed, "o", ms=4, color="k", label="sample")
     if sample is not None:
@@ -97,12 +87,12 @@ def loadings(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> 
     w = fit.values("loadings")
     shown = np.sort(np.argsort(-np.abs(w).max(axis=1))[:_VARIABLES])
     count, places = min(fit.rank, _PANELS), np.arange(len(shown))
-    names = shortened(fit.coords["column"][j] for j in shown)
-    size = (max(1.4 + 0.075 * max(map(len, names)) + 1.7 * count, 6.0), 1.6 + 0.2 * len(shown))
+    names = shortened(np.array(fit.captions, dtype=object)[shown], 60)
+    size = (max(1.4 + text_width(names) + 1.7 * count, 6.0), 1.6 + 0.2 * len(shown))
     axes = panels(figure, 1, count, size, sharey=True, sharex=True)
     title = fit.loadings_title.capitalize()
     if posterior is not None:
-        draws = _draws(fit, posterior)[0][:, shown] @ np.linalg.inv(fit.score_root)
+        draws = fit.read_like(*fit.draws(posterior, _DRAWS)[:2])[0][:, shown]
         low, high = np.quantile(draws, _LEVELS, axis=0)
         title += ", with 90% posterior intervals"
         for j, ax in enumerate(axes):
@@ -111,7 +101,8 @@ def loadings(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> 
         ax.axvline(0, color=GREY, linewidth=0.8)
         ax.plot(w[shown, j], places, "o", ms=3.5, color="k")
         ax.grid(axis="y", color="0.93")
-        ax.set(xlabel=f"{fit.noun} {j + 1}", axisbelow=True)
+        ax.set(axisbelow=True)
+        ax.set_xlabel(_name(fit, j), **LITERAL)
     label_ticks(axes[0].yaxis, names, _VARIABLES)
     axes[0].set_ylim(len(shown) - 0.5, -0.5)
     if len(shown) < len(w) or count < fit.rank:
@@ -132,7 +123,7 @@ def scores(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> No
     marked = np.unique(np.argsort(x)[np.linspace(0, len(x) - 1, _MARKED).astype(int)])
     if posterior is not None:
         rng, samples = np.random.default_rng(0), []
-        for w, noise, mean in zip(*_draws(fit, posterior), strict=True):
+        for w, noise, mean in zip(*fit.draws(posterior, _DRAWS), strict=True):
             # Perturbing the rows by a draw from the model turns expected scores into a draw of
             # them.
             z = rng.standard_normal((len(marked), fit.rank))
@@ -151,7 +142,12 @@ def scores(figure: Figure, fit: GaussianFit, posterior: xr.Dataset | None) -> No
         if fit.rank > 1:
             ax.vlines(x[marked], low[:, 1], high[:, 1], color=RED, linewidth=1)
     label_points(ax, [table.rows[rows[i]] for i in marked], np.c_[x[marked], y[marked]])
-    ax.set(
-        xlabel=f"{fit.noun} 1", ylabel=f"{fit.noun} 2" if fit.rank > 1 else "row", title="Scores"
-    )
+    ax.set_xlabel(_name(fit, 0), **LITERAL)
+    ax.set_ylabel(_name(fit, 1) if fit.rank > 1 else "row", **LITERAL)
+    ax.set_title("Scores")
     legend(ax)
+
+
+def _name(fit: GaussianFit, j: int) -> str:
+    name = fit.coords["component"][j]
+    return name if isinstance(name, str) else f"{fit.noun} {name}"

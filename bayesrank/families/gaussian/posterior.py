@@ -99,7 +99,7 @@ class GaussianPosterior(Posterior):
 
     def observed(self) -> xr.DataArray | None:
         sample = self._solver.sample
-        if sample.data is None:
+        if sample.data is None or sample.weights is not None:
             return None
         coords = {"observation": distinct(sample.rows), "column": storable(sample.columns)}
         return xr.DataArray(sample.data, coords, list(coords), name="X")

@@ -20,9 +20,10 @@ from bayesrank.data.inputs import (
     constant_columns,
     with_columns,
 )
+from bayesrank.data.weights import as_weights, effective_size
 from bayesrank.families.gaussian.dependence import without_dependence
 from bayesrank.families.gaussian.patterns import layout_of
-from bayesrank.families.gaussian.sample import Sample, from_array
+from bayesrank.families.gaussian.sample import Sample, from_array, weighted
 from bayesrank.numerics.linalg import triangular_root
 
 #: The smaller side of a table. Its decomposition grows with the cube of this.
@@ -30,7 +31,7 @@ MAX_SIDE = 10_000
 
 
 @serial_blas
-def from_rows(x: Any, groups: Any = None) -> Sample:
+def from_rows(x: Any, groups: Any = None, weights: Any = None) -> Sample:
     """Check a user's table and reduce it. A `Sample` has been checked already."""
     if isinstance(x, Sample):
         return x
@@ -47,6 +48,11 @@ def from_rows(x: Any, groups: Any = None) -> Sample:
             "were expected. Use .from_covariance(S, n=...), or br.MDS for distances."
         )
     _check_size(n, p)
+    weights = None if weights is None else as_weights(weights, table)
+    if weights is not None and weights.min() == 1:
+        weights = None
+    if weights is not None and not weights.all():  # those rows are then as good as empty
+        table = table._replace(values=(data := np.where(weights[:, None] > 0, data, np.nan)))
     gaps, empty_rows = check_cells(table, empty=True, constant=True), tuple[Any, ...]()
     columns, constants, flat = table.columns, None, constant_columns(data)
     if flat.any():
@@ -59,11 +65,32 @@ def from_rows(x: Any, groups: Any = None) -> Sample:
         empty_rows = tuple((int(at), rows[at]) for at in np.flatnonzero(blank).tolist())
         data, rows = data[~blank], rows[~blank] if table.labelled else np.flatnonzero(~blank)
         groups = None if groups is None else pd.factorize(groups[~blank])[0]
+        weights = None if weights is None else weights[~blank]
         _check_size(*data.shape)
     own = np.array(data, order="C", copy=None if sparse else True)
     sample = from_array(own, rows, columns, layout_of(np.isnan(own)) if gaps else None)
     sample = replace(sample, empty_rows=empty_rows, groups=groups, constants=constants)
-    return without_dependence(sample, "X")
+    sample = replace(without_dependence(sample, "X"), questions=_questions(x, columns))
+    if weights is None:
+        return sample
+    if (size := round(effective_size(weights))) < 3:
+        raise InputError(
+            f"`weights` are so uneven that the {len(weights):,} rows are worth fewer than 3. The "
+            f"largest is in {named('row', [rows[weights.argmax()]])}."
+        )
+    return weighted(sample, weights, size)
+
+
+def _questions(x: Any, columns: Any) -> tuple[str, ...]:
+    """The texts that `read_table` found. One that only repeats its column's name is none."""
+    given = x.attrs.get("questions") if isinstance(x, pd.DataFrame) else None
+    if not isinstance(given, dict):
+        return ()
+    texts = (" ".join(str(given.get(name) or "").split()) for name in columns)
+    own = tuple(
+        "" if text == str(name) else text for name, text in zip(columns, texts, strict=True)
+    )
+    return own if any(own) else ()
 
 
 def _looks_symmetric(values: FloatArray) -> bool:

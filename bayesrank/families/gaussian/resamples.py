@@ -6,7 +6,7 @@ from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.fit import GaussianFit
 from bayesrank.families.gaussian.patterns import Layout, layout_of
-from bayesrank.families.gaussian.sample import Sample, from_array
+from bayesrank.families.gaussian.sample import Sample, from_array, weighted
 from bayesrank.families.gaussian.solver import Solver
 from bayesrank.frequentist.resampling import flipped, resampled_rows
 
@@ -28,10 +28,10 @@ def drawn(solver: Solver, fit: GaussianFit, rng: np.random.Generator, n: int | N
         root = bartlett @ np.linalg.cholesky(null.covariance()).T * solver.scale
         variances = (root**2).sum(axis=0) / sample.n
         return Sample(sample.n, sample.columns, sample.means, variances, root, origin=null)
-    rows, layout = resampled_rows(sample.n, n, rng), sample.layout
+    rows, layout = resampled_rows(sample.n_rows, n, rng), sample.layout
     if layout is not None and rows is not None:
         layout = layout_of(layout.missing[rows])
-    data = draw_rows(sample.n if rows is None else len(rows), null.w, null.psi, rng)
+    data = draw_rows(sample.n_rows if rows is None else len(rows), null.w, null.psi, rng)
     return _from_working(solver, data, fit.values("mean"), layout, null if n is None else None)
 
 
@@ -43,7 +43,7 @@ def shuffled(solver: Solver, fit: GaussianFit, rng: np.random.Generator) -> Samp
     sample, null = solver.sample, solver.null(fit)
     scores, gaps = solver.residuals(null._replace(mean=solver.solution(fit.rank).mean))
     left, _, right = np.linalg.svd(scores, full_matrices=False)
-    data = np.sqrt(sample.n) * left @ (right @ null.w.T) + flipped(gaps, rng)
+    data = np.sqrt(sample.n_rows) * left @ (right @ null.w.T) + flipped(gaps, rng)
     return _from_working(solver, data, sample.means, sample.layout, null)
 
 
@@ -58,4 +58,6 @@ def _from_working(
     data += mean
     if layout is not None:
         data[layout.missing] = np.nan
-    return from_array(data, range(len(data)), solver.sample.columns, layout, origin)
+    new = from_array(data, range(len(data)), solver.sample.columns, layout, origin)
+    weights = solver.sample.weights
+    return new if weights is None or origin is None else weighted(new, weights, solver.n)

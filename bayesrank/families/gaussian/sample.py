@@ -24,6 +24,7 @@ class Sample:
     """``root`` is any matrix whose cross-product is the scatter about ``means``.
 
     With missing cells it is that of the data with means in their place, which is only a start.
+    With ``weights``, ``n`` is their effective size and every sum over the rows is weighted.
     """
 
     n: int
@@ -42,6 +43,8 @@ class Sample:
     #: If some columns were left out as constant: their values, among NaN for the other columns.
     constants: pd.Series | None = None
     fixed_sum: bool = False  #: see `completed`
+    weights: FloatArray | None = None  #: positive, and they sum to ``n``
+    questions: tuple[str, ...] = ()  #: one for each column, if any has one
 
     def __post_init__(self) -> None:
         for array in (self.means, self.variances, self.root, self.data):
@@ -53,9 +56,22 @@ class Sample:
         return len(self.means)
 
     @property
+    def n_rows(self) -> int:
+        return self.n if self.data is None else len(self.data)
+
+    @property
+    def size(self) -> str:
+        """How many observations there are, in words."""
+        if self.data is None:
+            return f"{self.n:,} observations (from a covariance matrix)"
+        if self.weights is None:
+            return f"{self.n:,} rows"
+        return f"{self.n_rows:,} weighted rows (effective n {self.n:,})"
+
+    @property
     def seen(self) -> FloatArray:
         """How many values each column has."""
-        absent = 0 if self.layout is None else self.layout.gaps
+        absent = 0 if self.layout is None else self.layout.gaps(self.weights)
         return np.full(self.p, float(self.n)) - absent
 
     def row_kinds(self) -> IntArray:
@@ -78,7 +94,8 @@ class Sample:
         if self.layout is None or self.p >= self.n:
             return np.asarray(root)
         present = (~self.layout.missing).astype(np.float64)
-        shown = np.maximum(present.T @ present, 1) / np.sqrt(np.outer(self.seen, self.seen))
+        together = (present.T if self.weights is None else present.T * self.weights) @ present
+        shown = np.maximum(together, 1) / np.sqrt(np.outer(self.seen, self.seen))
         values, vectors = np.linalg.eigh(root.T @ root / shown)
         return np.asarray((vectors * np.sqrt(values.clip(0))).T)
 
@@ -86,7 +103,7 @@ class Sample:
         """The sufficient statistics of the centred data over ``scale``."""
         if self.layout is None or self.data is None:
             return complete_patterns(self.root / scale, self.n)
-        return self.layout.patterns((self.data - self.means) / scale)
+        return self.layout.patterns((self.data - self.means) / scale, self.weights)
 
 
 def from_array(
@@ -97,11 +114,29 @@ def from_array(
     if layout is None:
         means, filled, seen = column_means(data), data, n
     else:
-        means, seen = np.nanmean(data, axis=0), n - layout.gaps
+        means, seen = np.nanmean(data, axis=0), n - layout.gaps()
         filled = np.where(layout.missing, means, data)
     root = triangular_root(filled, means) if n > p else filled - means
     variances = np.einsum("ij,ij->j", root, root) / seen
     return Sample(n, columns, means, variances, root, rows, data, layout, origin=origin)
+
+
+def weighted(sample: Sample, weights: FloatArray, n: int) -> Sample:
+    """The same rows with these weights, counting as ``n`` observations in all."""
+    data, weights = np.asarray(sample.data), weights * (n / weights.sum())
+    seen = n if sample.layout is None else n - sample.layout.gaps(weights)
+    centred = np.nan_to_num(data - sample.means, copy=False)
+    shift = weights @ centred / seen
+    centred -= shift
+    if sample.layout is not None:
+        centred[sample.layout.missing] = 0
+    centred *= np.sqrt(weights)[:, None]
+    root = triangular_root(centred) if len(data) > sample.p else centred
+    variances = np.einsum("ij,ij->j", root, root) / seen
+    sample = replace(
+        sample, n=n, means=sample.means + shift, variances=variances, root=root, weights=weights
+    )
+    return completed(sample) if sample.fixed_sum else sample
 
 
 def usual_repeats(counts: IntArray) -> int:
@@ -116,7 +151,7 @@ def completed(sample: Sample) -> Sample:
     That direction gets the mean variance of the quieter half of the others, and so counts as noise.
     """
     root, direction = sample.root, sample.constraint
-    if sample.n > sample.p:
+    if sample.n_rows > sample.p:
         values = np.linalg.svd(root / np.sqrt(direction), compute_uv=False)[:-1] ** 2
         row = direction * np.sqrt(values[len(values) // 2 :].mean() / direction.sum())
         root = triangular_root(np.vstack([root, row]))
@@ -128,6 +163,8 @@ def to_dataset(sample: Sample) -> xr.Dataset:
     """The rows or, if only their covariance is known, a root of their scatter."""
     attrs = {"n": sample.n, "exact_rank": -1 if sample.exact_rank is None else sample.exact_rank}
     coords = {"column": storable(sample.columns)}
+    if sample.questions:
+        coords["question"] = ("column", storable(sample.questions))
     if sample.data is None:
         mean = {"mean": ("column", sample.means)} if sample.means_known else {}
         return xr.Dataset(
@@ -137,6 +174,8 @@ def to_dataset(sample: Sample) -> xr.Dataset:
     arrays: dict[str, Any] = {"X": (("observation", "column"), sample.data)}
     if sample.groups is not None:
         arrays["groups"] = ("observation", sample.groups)
+    if sample.weights is not None:
+        arrays["weights"] = ("observation", sample.weights)
     if sample.empty_rows:
         places, labels = zip(*sample.empty_rows, strict=True)
         arrays["empty_places"], coords["empty_row"] = ("empty_row", list(places)), storable(labels)
@@ -158,8 +197,11 @@ def from_dataset(data: xr.Dataset) -> Sample:
         variances = (root**2).sum(axis=0) / n
         sample = Sample(n, columns, means, variances, root, means_known="mean" in data)
     empty = data["empty_places"].to_series() if "empty_places" in data else {}
+    if "weights" in data:
+        sample = weighted(sample, data["weights"].values, n)
     return replace(
         completed(sample) if data.attrs.get("fixed_sum") else sample,
+        questions=tuple(map(str, data["question"].values)) if "question" in data else (),
         exact_rank=None if exact < 0 else exact,
         empty_rows=tuple((int(at), label) for label, at in empty.items()),
         groups=data["groups"].values if "groups" in data else None,

@@ -50,6 +50,8 @@ class PPCA(LatentGaussian):
         Divide each column by its standard deviation first. Use it if their units differ.
     groups
         A label for each row, such as the subject's. Rows with one label may be dependent.
+    weights
+        A survey weight for each row. Only their ratios matter: n is their effective size.
     prior
         A `LoadingPrior`, for WBIC, the evidence and the posterior.
     """
@@ -75,9 +77,11 @@ class PPCA(LatentGaussian):
         standardize: bool = False,
         *,
         groups: Any = None,
+        weights: Any = None,
         prior: LoadingPrior | None = None,
     ) -> None:
-        self.standardize, sample = of_type("standardize", standardize, bool), from_rows(X, groups)
+        self.standardize = of_type("standardize", standardize, bool)
+        sample = from_rows(X, groups, weights)
         with serial_blas:
             solver = PPCASolver(sample, self.standardize)
         super().__init__(solver, prior, standardize=self.standardize)

@@ -27,7 +27,7 @@ class PPCASolver(Solver):
         if sample.exact_rank is not None:
             self.ranks = range(sample.exact_rank + 1)
         elif sample.layout is None:
-            self.ranks = range(len(self.eigenvalues))
+            self.ranks = range(min(len(self.eigenvalues), self.n - 1))
         else:
             # Stop while the observed cells still outnumber the scores and loadings that fit them.
             cells, top = sample.seen.sum(), min(sample.p, self.n - 1)
@@ -38,7 +38,7 @@ class PPCASolver(Solver):
     def eigenvalues(self) -> FloatArray:
         """The positive eigenvalues of the working covariance of complete data."""
         root = self.sample.root / self.scale
-        count = self.sample.exact_rank or min(self.n - 1, *root.shape)
+        count = self.sample.exact_rank or min(self.sample.n_rows - 1, *root.shape)
         if len(root) < root.shape[1]:
             values = np.linalg.eigvalsh(root @ root.T)[::-1][:count]
             if values[-1] > 1e-7 * values[0]:

@@ -83,6 +83,7 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
         f"The noise has heavy tails or outliers. For the major and detectable numbers, "
         f"{counted(cells, 'cell')} {'was' if cells == 1 else 'were'} cut back."
     ),
+    "survey_weights": "",  # the title has the effective n
     "unequal_rows": f"Some rows are noisier than others. {_ALLOWED}",
     "groups": f"The noise of two rows in one group correlates {{correlation:.2f}}. {_ALLOWED}",
     "ordered_rows": lambda correlation: (

@@ -25,6 +25,7 @@ _TEST = (
     "noise, did not stand out at α = {alpha:g} from the law of the largest root (Johnstone 2001)"
 )
 _CORRECTED = {
+    "survey_weights": "weighting the rows and allowing for the variance that the weights add",
     "ordinal": "using polychoric correlations (Olsson 1979)",
     "careless_rows": "down-weighting answers that looked random",
     "counts": "choosing a linear or a logarithmic scale for the counts",
@@ -72,12 +73,15 @@ class Counter:
         else:
             items = not sample.fixed_sum and holds_items(sample.data, factors)
             kept, findings = _without_copies(sample, items)
-            groups = sample.groups
+            # Rescaling rows keeps the rank. Where they are few, heavy ones would look like
+            # dimensions, so they are counted as they are.
+            groups, weights = sample.groups, sample.weights if sample.n > sample.p else None
             table = correct_table(
                 sample.data[kept] if findings else sample.data,
                 None if groups is None else np.unique(groups[kept], return_inverse=True)[1],
                 factors=factors,
                 constraint=sample.constraint if sample.fixed_sum else None,
+                survey=None if weights is None else weights[kept] / weights[kept].mean(),
             )
             findings += [_labelled(finding, sample, kept) for finding in table.findings]
             factors = factors or items

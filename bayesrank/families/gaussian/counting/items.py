@@ -19,14 +19,20 @@ from bayesrank.protocols.outcome import Finding
 _TOLERANCE = 0.01
 
 
-def correct_items(data: FloatArray, groups: IntArray | None) -> Corrected:
+def correct_items(
+    data: FloatArray, groups: IntArray | None, survey: FloatArray | None = None
+) -> Corrected:
     """The latent correlations, each shrunk by what its two items lose in being coarse.
 
     That keeps their rank, and weights each item by its precision. It is the matrix that the
     items' scores would have if they were linear in the normal variables behind them.
     """
     items = as_items(data)
-    weights = _attention(items)
+    weights = attention = _attention(items)
+    if survey is not None:
+        weights = survey if attention is None else survey * attention
+        means = weights @ items.scores / (weights @ items.seen)
+        items = items._replace(scores=items.scores - items.seen * means)
     latent = latent_correlations(items, weights, _TOLERANCE)
     n, scale = len(data) if weights is None else weights.sum(), np.outer(*[latent.fidelity] * 2)
     matrix = latent.matrix * scale
@@ -38,8 +44,8 @@ def correct_items(data: FloatArray, groups: IntArray | None) -> Corrected:
     findings = [Finding("ordinal", facts)]
     if latent.sparse_pairs:
         findings.append(Finding("sparse_tables", {"pairs": latent.sparse_pairs}))
-    if weights is not None:
-        careless = np.argsort(weights)[: max(round(len(data) - n), 1)]
+    if attention is not None:
+        careless = np.argsort(attention)[: max(round(len(data) - attention.sum()), 1)]
         findings.append(Finding("careless_rows", {"rows": careless.tolist()}))
 
     z = items.scores if weights is None else items.scores * np.sqrt(weights)[:, None]
@@ -56,6 +62,9 @@ def correct_items(data: FloatArray, groups: IntArray | None) -> Corrected:
             groups = dependence.batches(len(z), len(down.values))
             findings.append(Finding("ordered_rows", {"correlation": float(down.values[0])}))
     ratio = max(dependence.dispersion(residuals, groups)[0] * items.seen.mean() ** 2, 1)
+    if survey is not None:
+        findings.append(Finding("survey_weights", {}))
+        ratio *= dependence.weight_allowance(survey, data.shape[1])
     moments = replace(moments, dispersion=ratio)
     roots, fidelity = np.linalg.eigvalsh(latent.matrix)[::-1], latent.fidelity
     return Corrected(

@@ -30,11 +30,12 @@ def correct_measurements(
     ordered_columns: bool,
     curved: bool = False,
     constraint: FloatArray | None = None,
+    survey: FloatArray | None = None,
 ) -> Corrected:
     """``ordered_columns`` lets the noise of neighbouring columns be correlated.
 
     ``curved`` says that each column is only roughly linear in its signal. ``constraint`` is the
-    direction in which each row was moved to give it a fixed sum.
+    direction in which each row was moved to give it a fixed sum. ``survey`` weights have mean 1.
     """
     known = int(constraint is not None)
     if constraint is not None:
@@ -42,6 +43,8 @@ def correct_measurements(
         moves = np.random.default_rng(0).standard_normal((len(data), 1))
         data = data + moves * constraint * 30 * np.max(np.nanstd(data, axis=0) / constraint)
     cleaned, gaps = clean(data, discrete), np.nonzero(np.isnan(data))
+    if survey is not None:
+        cleaned = cleaned._replace(weights=cleaned.weights * np.sqrt(survey))
     findings, z, scales = _findings(cleaned), cleaned.centred(), cleaned.scales
     weights, unequal_rows = cleaned.weights[:, None], cleaned.unequal_rows
     del cleaned, data
@@ -90,6 +93,7 @@ def correct_measurements(
             z = dependence.whitened((z / np.sqrt(rung.psi)).T, across.values).T
         z -= ones * (ones.T @ z / (ones.T @ ones))
     findings += [Finding(kind, {"correlation": float(value)}) for kind, value in found.items()]
+    findings += [Finding("survey_weights", {})] * (survey is not None)
     ratio = 1.0
     if not moments.wide:
         units = groups if groups is not None else dependence.batches(n, lags) if lags else None
@@ -98,6 +102,7 @@ def correct_measurements(
     # Weights and filled cells were fitted to the same noise, which widens its spectrum. The
     # allowances are those at which the test held its level in simulations.
     ratio *= (1 + 3 / unequal_rows if unequal_rows else 1) / np.sqrt(1 - len(gaps[0]) / z.size)
+    ratio *= 1.0 if survey is None else dependence.weight_allowance(survey, p)
     equal = None if "smooth_noise" in found else scales**-2
     roots, sizes = plain.roots[: len(spectrum)], np.sqrt(plain.variances)
     if lags or "groups" in found:

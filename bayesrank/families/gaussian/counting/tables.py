@@ -31,11 +31,15 @@ def correct_table(
     *,
     factors: bool,
     constraint: FloatArray | None = None,
+    survey: FloatArray | None = None,
 ) -> Corrected:
-    """``constraint`` is the direction in which each row was moved to give it a fixed sum."""
+    """``constraint`` is the direction in which each row was moved to give it a fixed sum.
+
+    ``survey`` holds the rows' survey weights, with a mean of 1.
+    """
     fixed_sum = constraint is not None
     if not fixed_sum and holds_items(data, factors):
-        return correct_items(data, groups)
+        return correct_items(data, groups, survey)
     discrete, means = ordinal_columns(data), np.nanmean(data, axis=0)
     amounts, p = bool(np.nanmin(data) >= 0), len(means)
     counts = amounts and _skewed_counts(data[:: len(data) // 2000 + 1])
@@ -45,6 +49,7 @@ def correct_table(
         groups,
         ordered_columns=not factors,
         constraint=constraint,
+        survey=survey,
     )
     if not (counts or (amounts and fixed_sum)):
         return linear
@@ -58,6 +63,7 @@ def correct_table(
         ordered_columns=not factors,
         curved=counts,
         constraint=np.ones(p) if fixed_sum else None,
+        survey=survey,
     )
     ranks = [clear_rank(table.start.values, max(data.shape)) for table in (linear, logged)]
     lead = _sharpness(linear.spectrum, min(ranks)) - _sharpness(logged.spectrum, min(ranks))
