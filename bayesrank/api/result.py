@@ -12,7 +12,7 @@ from bayesrank.core.compat import to_arviz
 from bayesrank.core.deferred import Figure
 from bayesrank.core.errors import InputError, whole
 from bayesrank.core.printing import Printable
-from bayesrank.present import display
+from bayesrank.present import display, fit_tables
 from bayesrank.present.findings import sentences
 from bayesrank.selection.checks import run_checks
 from bayesrank.selection.comparison import Comparison
@@ -72,11 +72,37 @@ class Result(Comparison, Printable):
 
         save(self, path)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page."""
+    @property
+    def indices(self) -> pd.DataFrame:
+        """Fit indices by rank, such as RMSEA and CFI, if the family has any."""
+        return fit_tables.indices(self)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        rank: Hashable | None = None,
+        *,
+        fit: Any = None,
+        table: str | None = None,
+    ) -> None:
+        """Write the tables of a `report` as an ``.xlsx``, ``.tex`` or ``.csv`` file.
+
+        ``table`` picks one by the start of its title. A CSV file holds one: by default the first.
+        """
+        from bayesrank.present.export import export
+
+        export(self, path, rank, fit, table)
+
+    def report(
+        self, path: str | os.PathLike[str], rank: Hashable | None = None, *, fit: Any = None
+    ) -> None:
+        """Write one self-contained HTML page: the whole comparison, and the fit of ``rank``.
+
+        ``fit`` shows a form of your own instead, such as ``result.fit(4).rotated("geomin")``.
+        """
         from bayesrank.present.report import write_report
 
-        write_report(self, path)
+        write_report(self, path, rank, fit)
 
     def __repr__(self) -> str:
         return display.as_text(self)

@@ -19,6 +19,7 @@ from bayesrank.core.progress import wording
 from bayesrank.core.version import __version__
 
 Decorator = Callable[[Callable[..., Any]], Any]
+ROTATIONS = ("oblimin", "geomin", "promax", "varimax", "bifactor")
 _PATH = click.Path(path_type=Path)
 
 
@@ -109,8 +110,11 @@ _COMPARE = _together(
 _OUTPUT = _together(
     click.option("--json", "to_json", is_flag=True, help="Print JSON instead of text."),
     click.option("--fit", is_flag=True, help="Add the loadings, coefficients or coordinates."),
+    click.option("--rank", type=int, help="The rank whose fit is shown. Default: the recommended."),
     click.option("--save", type=_PATH, help="Save the result as a netCDF file."),
     click.option("--report", type=_PATH, help="Write a self-contained HTML report."),
+    click.option("--export", type=_PATH, help="Write the tables as an xlsx, tex or csv file."),
+    click.option("--table", metavar="TITLE", help="The one to export. Default for csv: the first."),
 )
 _PRIOR = click.option(
     "--prior-scale", type=float, help="Scale of the prior, for WBIC and the evidence."
@@ -127,6 +131,7 @@ _LATENT = _together(
     ),
     click.option("--groups", metavar="COLUMN", help="Rows with one label may be dependent."),
     click.option("--weights", metavar="COLUMN", help="The rows' survey weights."),
+    click.option("--scores", type=_PATH, help="Write each row's scores as a csv or xlsx file."),
 )
 _COMMON = _together(_PRIOR, _COMPARE, _OUTPUT, _FILE)
 
@@ -194,6 +199,10 @@ def ppca(file: Path, **options: Any) -> None:
 
 @cli.command()
 @_LATENT
+@click.option("--rotation", type=_choice(*ROTATIONS), help="Of the loadings and the scores.")
+@click.option(
+    "--polychoric", is_flag=True, default=None, help="Fit the loadings to polychoric correlations."
+)
 @_COMMON
 def fa(file: Path, **options: Any) -> None:
     """Factor analysis."""

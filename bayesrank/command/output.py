@@ -27,7 +27,7 @@ _TERMS = [
     (r"`(exog|lags|seasons)`", r"--\1"),
     (r"br\.MDS", "`bayesrank mds`"),
     (r"`(alpha|chains|cores|criteria|draws|mcse|n|noise|ranks|resamples|seed)`", r"--\1"),
-    (r"`(order|sep|sheet|subject|value|weights)`", r"--\1"),
+    (r"`(order|sep|sheet|subject|table|value|weights)`", r"--\1"),
     (r"^(In [XS], |[XYSD] )column", "Column"),
     (r"\b[XY] column", "column"),
     (r"^[SD] (has|is|must|gives)\b", r"The matrix \1"),
@@ -58,16 +58,18 @@ def in_command_terms(message: str) -> str:
     return "".join(pieces)
 
 
-def as_text(result: Result, fit: bool) -> str:
+def as_text(result: Result, fit: dict[str, pd.DataFrame] | None) -> str:
     """The printout, then the tables of any further checks and, if asked, of the fit."""
-    from bayesrank.present import display
+    from bayesrank.present import display, fit_tables
 
-    tables = display.check_tables(result) | (display.fit_tables(result) if fit else {})
-    blocks = (f"{title}\n{table.to_string()}" for title, table in tables.items())
-    return "\n\n".join([repr(result), *blocks])
+    checks = (
+        f"{title}\n{rows.to_string()}" for title, rows in display.check_tables(result).items()
+    )
+    fitted = (fit_tables.printed(title, table) for title, table in (fit or {}).items())
+    return "\n\n".join([repr(result), *checks, *fitted])
 
 
-def as_json(result: Result, fit: bool) -> str:
+def as_json(result: Result, fit: dict[str, pd.DataFrame] | None) -> str:
     """Strict JSON: a test that does not exist is null."""
     content = {
         "rank": result.rank,
@@ -79,9 +81,8 @@ def as_json(result: Result, fit: bool) -> str:
     }
     if result.checks:
         content["checks"] = {name: _rows(table) for name, table in result.checks.items()}
-    if fit and result.has_fit:
-        tables = result.fit().tables().items()
-        content["fit"] = {name: _rows(table.rename_axis("label")) for name, table in tables}
+    if fit is not None:
+        content["fit"] = {name: _rows(table.rename_axis("label")) for name, table in fit.items()}
     return json.dumps(content, allow_nan=False, indent=2, default=str)
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from bayesrank.api.result import Result
 
 _OTHER_FORMATS = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".pdf", ".docx", ".png"}
+#: The options that name a file to write, and its ending unless it holds tables.
+_FILES = {"save": ".nc", "report": ".html", "export": None, "scores": None}
 
 
 def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -26,9 +28,15 @@ def output_options(options: dict[str, Any], inputs: list[Path]) -> dict[str, Any
     """The output options, checked before the work and not after it."""
     from bayesrank.core.files import writable
 
-    outputs = _take(options, "to_json", "fit", "save", "report")
+    outputs = _take(options, "to_json", "fit", "table", "rank", "rotation", "polychoric", *_FILES)
+    if "table" in outputs and "export" not in outputs:
+        raise click.UsageError("--table says what --export writes, so it needs --export.")
+    if "scores" in outputs and options.get("n") is not None:
+        raise click.UsageError(
+            "--scores needs the rows, and with --n the file is their covariance."
+        )
     taken = [path.resolve() for path in inputs]
-    for name, suffix in (("save", ".nc"), ("report", ".html")):
+    for name, suffix in _FILES.items():
         if name in outputs:
             target = writable(outputs[name])
             if any(
@@ -38,7 +46,11 @@ def output_options(options: dict[str, Any], inputs: list[Path]) -> dict[str, Any
                 raise click.UsageError(
                     f"--{name} would overwrite {outputs[name]}, which this run also uses."
                 )
-            if target.suffix.lower() in _OTHER_FORMATS:
+            if suffix is None:
+                from bayesrank.present.table_files import checked_format
+
+                checked_format(target)
+            elif target.suffix.lower() in _OTHER_FORMATS:
                 raise click.UsageError(
                     f"--{name} cannot write a {target.suffix} file. End the name in {suffix}."
                 )
@@ -78,13 +90,39 @@ def compared(family: Any, options: dict[str, Any], notes: list[str]) -> Result:
 
 
 def emit(
-    result: Result, to_json: bool, fit: bool, save: Path | None = None, report: Path | None = None
+    result: Result,
+    to_json: bool,
+    fit: bool,
+    save: Path | None = None,
+    report: Path | None = None,
+    export: Path | None = None,
+    table: str | None = None,
+    scores: Path | None = None,
+    **view: Any,
 ) -> None:
     """Files come first, so that a closed pipe cannot cost them."""
+    tables = None
     try:
         if save is not None:
             result.save(save)
+        # To name a rank or a rotation is to ask for its fit.
+        fit = fit or (bool(view) and not (report or export or scores))
+        shown = _viewed(result, **view) if result.has_fit and (fit or scores or view) else None
+        tables = shown.tables() if fit and shown else None
         if report is not None:
-            result.report(report)
+            result.report(report, view.get("rank"), fit=shown)
+        if export is not None:
+            result.export(export, view.get("rank"), fit=shown, table=table)
+        if scores is not None and shown is not None:
+            from bayesrank.present.table_files import write_tables
+
+            write_tables({"scores": shown.score_table()}, scores)
     finally:
-        click.echo((as_json if to_json else as_text)(result, fit))
+        click.echo((as_json if to_json else as_text)(result, tables))
+
+
+def _viewed(
+    result: Result, rank: int | None = None, rotation: str | None = None, polychoric: bool = False
+) -> Any:
+    fit = result.fit(rank).polychoric() if polychoric else result.fit(rank)
+    return fit if rotation is None else fit.rotated(rotation)

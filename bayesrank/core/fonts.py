@@ -34,11 +34,8 @@ def _lacking(text: Text) -> set[str]:
 def _covering(letters: frozenset[str]) -> tuple[list[str], bool]:
     """Font families for these letters, those with most of them first; and whether all are met."""
     fonts, names, left = dict(_offers(letters)), [], set(letters)
-    while (
-        fonts
-        and (path := max(fonts, key=lambda path: len(fonts[path] & left)))
-        and fonts[path] & left
-    ):
+    while any(own & left for own in fonts.values()):
+        path = max(fonts, key=lambda path: len(fonts[path] & left))
         left -= fonts[path]
         font_manager.fontManager.addfont(path)
         names.append(font_manager.get_font(path).family_name)
@@ -46,7 +43,7 @@ def _covering(letters: frozenset[str]) -> tuple[list[str], bool]:
 
 
 def _offers(letters: frozenset[str]) -> Iterator[tuple[str, set[str]]]:
-    """The system is asked, because matplotlib's list lacks the fonts installed since it was made."""
+    """The system is asked: matplotlib's list lacks the fonts installed since it was made."""
     paths = sorted(font_manager.findSystemFonts(), key=lambda path: ("Sans" not in path, path))
     for path in paths:
         with suppress(OSError, RuntimeError):  # a file that FreeType cannot read

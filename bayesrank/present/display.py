@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank.core.labels import shown
 from bayesrank.criteria import CHOICES, FORMATS
 from bayesrank.criteria.base import SCALE
 from bayesrank.present.summary import explanation, headline, reasons
@@ -78,20 +77,6 @@ def check_tables(result: Comparison) -> dict[str, pd.DataFrame]:
         )
         for name, table in result.checks.items()
     }
-
-
-def fit_tables(result: Comparison, most: int | None = None) -> dict[str, pd.DataFrame]:
-    """The recommended fit as tables of text by title, with at most ``most`` rows and columns."""
-    tables, fitted = {}, result.has_fit
-    for name, table in (result.store.fit(result.key(None)).tables() if fitted else {}).items():
-        part, title = table.iloc[:most, :most], name.capitalize()
-        if part.shape != table.shape:
-            title += (
-                f" (the first {len(part)} × {part.shape[1]} of {len(table):,} × {table.shape[1]:,})"
-            )
-        usual = 0.05 < table.abs().max(axis=None) < 1e4
-        tables[title] = part.map(("{:.3f}" if usual else "{:.4g}").format).rename(index=shown)
-    return tables
 
 
 def formatted(frame: pd.DataFrame) -> pd.DataFrame:

@@ -16,20 +16,24 @@ from bayesrank.criteria.base import SCALE, Choice
 from bayesrank.present import sampling_plots
 from bayesrank.present.axes import rank_axis
 from bayesrank.present.summary import headline
+from bayesrank.protocols.fit import Fit
 from bayesrank.selection.comparison import Comparison
 
 
-def available(result: Comparison, rank: Hashable | None) -> dict[str, Callable[[Figure], None]]:
-    """The plots for which the result has the numbers."""
+def available(
+    result: Comparison, rank: Hashable | None, fit: Fit | None = None
+) -> dict[str, Callable[[Figure], None]]:
+    """The plots for which the result has the numbers. ``fit`` is another view of that rank."""
     key = result.key(rank)
     plots: dict[str, Callable[[Figure], None]] = {"criteria": partial(_criteria, result)}
     if result.has_fit:
-        plots |= {name: partial(_own, result, key, name) for name in result.store.fit(key).plots()}
+        fit = result.store.fit(key) if fit is None else fit
+        plots |= {name: partial(_own, result, key, fit, name) for name in fit.plots()}
     return plots | sampling_plots.available(result, rank)
 
 
-def _own(result: Comparison, key: int, name: str, figure: Figure) -> None:
-    store, fit = result.store, result.store.fit(key)
+def _own(result: Comparison, key: int, fit: Fit, name: str, figure: Figure) -> None:
+    store = result.store
     sampled = result.sampled or key in store.posteriors
     fit.plots()[name](figure, fit, store.posterior(key)["posterior"] if sampled else None)
 

@@ -5,31 +5,47 @@ import io
 import json
 import os
 import warnings
+from collections.abc import Hashable
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-from matplotlib.figure import Figure
+import matplotlib
+import pandas as pd
 
 from bayesrank.core.errors import counted
+from bayesrank.core.figures import OnceFigure
 from bayesrank.core.files import replacing, writable
+from bayesrank.core.fonts import set_fonts
 from bayesrank.criteria import CHOICES, CRITERIA
-from bayesrank.present import display, summary
+from bayesrank.present import display, fit_tables, summary
 from bayesrank.present.methods import methods_paragraph
 from bayesrank.present.plots import available
+from bayesrank.protocols.fit import Fit
 from bayesrank.selection.comparison import Comparison
 
-_FIT_ROWS = 120
+#: A table is cut to this many rows and columns. `Result.export` has it whole.
+_ROWS, _COLUMNS = 300, 120
 
 
-def write_report(result: Comparison, path: str | os.PathLike[str]) -> None:
+def write_report(
+    result: Comparison, path: str | os.PathLike[str], rank: Hashable | None, fit: Fit | None
+) -> None:
     """Write the page. It loads nothing from elsewhere and runs no script."""
     writable(path)
-    noun = result.noun
+    noun, (rank, fit) = result.noun, fit_tables.settled(result, rank, fit)
     template = jinja2.Template(
         files("bayesrank.present").joinpath("report.html").read_text("utf-8"), autoescape=True
     )
     methods, references = methods_paragraph(result)
+    methods += f" We report the fit of {noun} {rank} instead." * (rank != result.rank)
+    images = {
+        name: _image(name, plot)
+        for name, plot in available(result, rank, fit).items()
+        if name != "temperature" or result.store.curves  # it needs a run at each temperature
+    }
+    own = [images.pop(name) for name in (fit.plots() if fit else ()) if name in images]
+    quick, slow = (fit.tables(), fit.slow_tables()) if fit else ({}, {})
     sampling = result.diagnostics.drop(columns=["half_n_params", *result.table], errors="ignore")
     sampling = display.formatted(sampling).rename(
         columns=lambda name: name.replace("learning_coefficient", "λ").replace("_", " ")
@@ -52,15 +68,17 @@ def write_report(result: Comparison, path: str | os.PathLike[str]) -> None:
         tables=[
             (display.html_table(table, noun), caption) for table, caption in display.blocks(result)
         ],
-        fit={
-            title: display.html_table(table, "")
-            for title, table in display.fit_tables(result, _FIT_ROWS).items()
-        },
-        plots={
-            name.replace("_", " "): _image(plot)
-            for name, plot in available(result, None).items()
-            if name != "temperature" or result.store.curves  # it needs a run at each temperature
-        },
+        shown=f"{noun} {rank}",
+        recommended=None if rank == result.rank else f"{noun} {result.rank}",
+        fit=[_table(*each) for each in quick.items()],
+        slow=[_table(*each) for each in slow.items()],
+        fit_plots=own,
+        indices=[
+            _table(title, table, rank)
+            for title, table in fit_tables.comparison_tables(result, rank).items()
+        ],
+        plots=[images.pop("criteria")],
+        other_plots=images.values(),
         checks={
             title: display.html_table(table, "" if table.index.name != "rank" else noun)
             for title, table in checks.items()
@@ -77,13 +95,41 @@ def write_report(result: Comparison, path: str | os.PathLike[str]) -> None:
         temporary.write_text(page, "utf-8")
 
 
-def _image(plot: Any) -> dict[str, Any]:
-    figure, buffer = Figure(layout="constrained"), io.BytesIO()
-    plot(figure)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+def _table(title: str, table: pd.DataFrame, current: Hashable | None = None) -> dict[str, Any]:
+    """What the template draws. ``current`` is the label of a row to highlight."""
+    part, title = table.iloc[:_ROWS, :_COLUMNS], fit_tables.heading(title)
+    if part.shape != table.shape:
+        title += (
+            f" (the first {len(part)} × {part.shape[1]} of {len(table):,} × {table.shape[1]:,})"
+        )
+    text, marks = fit_tables.as_text(part), fit_tables.marked(table)
+    kinds = ["words" if fit_tables.is_text(column) else "" for _, column in part.items()]
     return {
+        "title": title,
+        "note": table.attrs.get("note"),
+        "corner": text.index.name or "",
+        "head": list(zip(text.columns, kinds, strict=True)),
+        "rows": [
+            (label, label == str(current), list(zip(cells, kinds, own, strict=False)))
+            for (label, *cells), own in zip(text.itertuples(), marks, strict=False)
+        ],
+    }
+
+
+def _image(name: str, plot: Any) -> dict[str, Any]:
+    """A PNG or, if this machine has no font for a label, an SVG that the reader's browser sets."""
+    figure, buffer = OnceFigure(layout="constrained"), io.BytesIO()
+    plot(figure)
+    if drawable := set_fonts(figure):
+        figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+    else:
+        style: Any = {"svg.fonttype": "none", "svg.hashsalt": "bayesrank"}
+        with warnings.catch_warnings(), matplotlib.rc_context(style):
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return {
+        "name": name.replace("_", " "),
+        "type": "png" if drawable else "svg+xml",
         "data": base64.b64encode(buffer.getvalue()).decode(),
         "width": round(figure.get_figwidth() * 82),
     }

@@ -334,8 +334,9 @@ def test_correlations_as_papers_print_them(run, form):
 def test_the_fit_and_the_checks_are_printed_on_request(run):
     line = "fa in.csv --criteria bic --ranks 0-1 --fit --diagnose"
     content = json.loads(run(f"{line} --json", SURVEY.to_csv())[1], parse_constant=pytest.fail)
-    rows = pd.DataFrame(content["fit"]["loadings (varimax)"]).set_index("label")
-    np.testing.assert_allclose(rows["1"], br.FactorAnalysis(SURVEY).fit(1).loadings[1])
+    rows = pd.DataFrame(content["fit"]["loadings"]).set_index("label")
+    expected = br.FactorAnalysis(SURVEY).fit(1).loadings[1]
+    np.testing.assert_allclose(rows["1"][expected.index], expected)
     assert [row["rank"] for row in content["checks"]["loo"]] == [0, 1]
     text = run(line)[1]
     assert "Leave-one-out" in text

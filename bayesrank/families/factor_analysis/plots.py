@@ -28,12 +28,12 @@ _LINKED = 0.5
 
 def available(fit: Any) -> dict[str, Plot]:
     """The plots that a fit has the numbers for."""
-    kinds = plots.available(fit)
+    kinds: dict[str, Plot] = {}
     if fit.rank:
         kinds["heatmap"] = heatmap
     if 0 < fit.rank <= _WIDEST and fit.source and fit.family().ranks[-1] > 1:
         kinds["hierarchy"] = hierarchy
-    return kinds
+    return kinds | plots.available(fit)
 
 
 def heatmap(figure: Figure, fit: Any, posterior: xr.Dataset | None) -> None:

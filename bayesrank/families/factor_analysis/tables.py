@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import listing
+from bayesrank.core.labels import pick
 from bayesrank.families.factor_analysis.reliability import members
+from bayesrank.families.factor_analysis.solver import FLOOR
 from bayesrank.families.gaussian.counting.scales import SALIENT
 from bayesrank.protocols.fit import annotated
 
@@ -28,11 +31,13 @@ def reading_order(pattern: FloatArray, general: bool) -> IntArray:
 def loadings(table: pd.DataFrame, rotation: str, rank: int, latent: bool) -> pd.DataFrame:
     """``table`` has a column for each factor, and then others."""
     order = reading_order(table.iloc[:, :rank].to_numpy(), rotation == "bifactor")
+    stuck = pick(table.index, table["uniqueness"].between(1e-6, 1.05 * FLOOR))
+    heywood = f" The uniqueness of {listing(stuck)} is next to zero (a Heywood case)." * bool(stuck)
     return annotated(
         table.iloc[order],
         f"{_ROTATIONS[rotation] if rank > 1 else 'Loadings'}, by maximum likelihood from "
         f"{'polychoric' if latent else 'Pearson'} correlations. Those of {SALIENT} or more in size "
-        "are marked.",
+        f"are marked.{heywood}",
         salient=(SALIENT, rank),
     )
 

@@ -88,7 +88,7 @@ class GaussianFit(Fit):
     def captions(self) -> list[str]:
         """What a plot calls each variable: its name, and its question without what all share."""
         asked = self.questions.tolist()
-        short = iter(shortened(filter(None, asked)))
+        short = iter(shortened(filter(None, asked), 52))
         pairs = zip(map(shown, self.coords["column"]), asked, strict=True)
         return [f"{name}: {next(short)}" if text else name for name, text in pairs]
 
@@ -156,6 +156,11 @@ class GaussianFit(Fit):
         scores = by_row(rows, self.uncorrelated, self.noise)[1] @ root.T
         scores[np.isnan(rows).all(axis=1)] = np.nan
         return pd.DataFrame(scores, table.rows, self.coords["component"])
+
+    def score_table(self) -> pd.DataFrame:
+        """The fitted rows' scores in the rotation that the tables show, with names for a file."""
+        scores = self.for_reading().scores().add_prefix(f"{self.noun}_")
+        return scores.rename_axis(scores.index.name or "row")
 
     def reconstruct(self, X: Any = None) -> pd.DataFrame:
         """The expected value of each row without its noise. This also fills empty cells."""

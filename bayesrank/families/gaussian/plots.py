@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -29,7 +31,13 @@ def available(fit: GaussianFit) -> dict[str, Plot]:
         kinds["loadings"] = loadings
     if fit.rank and fit.source and fit.source().sample.data is not None:
         kinds["scores"] = scores
+    if fit.latent:  # the posterior is that of the answers as numbers
+        return {name: partial(_without_draws, plot) for name, plot in kinds.items()}
     return kinds
+
+
+def _without_draws(plot: Plot, figure: Figure, fit: GaussianFit, _: xr.Dataset | None) -> None:
+    plot(figure, fit, None)
 
 
 def _spectrum(w: FloatArray, noise: FloatArray, count: int) -> FloatArray:
