@@ -24,7 +24,7 @@ from bayesrank.bayes.trace import Trace
 from bayesrank.bayes.tuned import tuned_samplers
 from bayesrank.core.threads import serial_blas
 from bayesrank.families.gaussian import coordinates
-from bayesrank.families.mds import search
+from bayesrank.families.mds import landscape
 from bayesrank.numerics import linalg
 from bayesrank.numerics.lbfgs import minimise
 from benchmarks.pages import command, markdown
@@ -157,7 +157,7 @@ def refits(family):
     rng, rank, spy = np.random.default_rng(0), family.true_rank, mock.Mock(wraps=minimise)
     fit = family.fit(rank)
     with ExitStack() as stack:
-        for module in (coordinates, search):
+        for module in (coordinates, landscape):
             stack.enter_context(mock.patch.object(module, "minimise", spy))
         for _ in range(20):
             family.simulate(fit, rng).lr_next(rank)

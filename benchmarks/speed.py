@@ -183,7 +183,7 @@ def scaling():
         make = partial(br.MDS.from_pairs, rows, response="linear")
 
         def model(rank, rows=rows, make=make):
-            guess = make().prior_noise(rank) * make().judgements.unit
+            guess = make().prior_noise(rank) * make().law.unit
             return mds(*(rows[name].values for name in ("a", "b", "dissimilarity")), rank, guess)
 
         task = f"WBIC of 30 objects judged {replicates} ×, ranks 2 to 4, against the textbook model"

@@ -162,6 +162,21 @@ def ratings(rng):
     return m, pair[kept], subject[kept], y.ravel()[kept], k
 
 
+def plain_ratings(rng):
+    """Like `ratings`, with no blemish. Mixing blemishes at random seldom leaves none, and the rule
+    must learn that a short axis which alone stands out of clean data is major."""
+    m, k = size_and_rank(rng, 40)
+    while k > 4 or m > 32:
+        m, k = size_and_rank(rng, 40)
+    weakest = rng.uniform(0.2, 0.7)
+    x = rng.normal(size=(m, k)) * np.r_[1, rng.uniform(0.5, 1, max(k - 2, 0)), weakest][:k]
+    (a, b), subjects = pair_ends(m), 1 if rng.random() < 0.45 else int(between(rng, 2, 25))
+    d = np.linalg.norm(x[a] - x[b], axis=1)
+    y = d + rms(d) * between(rng, 0.03, 0.17) * subjects**0.4 * rng.normal(size=(subjects, len(d)))
+    subject, pair = np.divmod(np.arange(y.size), len(d))
+    return m, pair, subject, np.abs(y.ravel()) if rng.random() < 0.5 else y.ravel(), k
+
+
 def comparisons(rng):
     """The objects, each comparison's two pairs, 1s and trials, and the major number."""
     m, k = size_and_rank(rng, 50)

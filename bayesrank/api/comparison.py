@@ -97,7 +97,7 @@ def compare(
         raise InputError(f"`{next(iter(model_options))}` is not an option for a model family.")
     else:
         models = family
-    omitted = left_out(models, options)
+    omitted = left_out(models, options, asked=criteria is not None)
     options = served(models, options, asked=criteria is not None)
     with whole_job("Comparing", progress) as job, serial_blas, interruptible():
         run = evaluate(models, ranks, options, seed, workers, partial(announce, job))

@@ -221,9 +221,21 @@ def fa(file: Path, **options: Any) -> None:
     "--subject-scales/--no-subject-scales", default=None, help="A scale for each subject or file."
 )
 @click.option(
+    "--subject-weights/--no-subject-weights",
+    default=None,
+    help="A weight on each dimension for each subject or file.",
+)
+@click.option("--metric", help="FILE has a row for each object. Such as euclidean or braycurtis.")
+@click.option("--columns", multiple=True, metavar="COLUMNS", help="With --metric: those to use.")
+@click.option(
+    "--stimuli", metavar="COLUMNS", help="The 3 or 4 columns of comparisons. Default: a,b,c(,d)."
+)
+@click.option(
     "--pair", nargs=2, metavar="A B", help="A long table's columns of objects. Default: a b."
 )
-@click.option("--value", metavar="COLUMN", help="A long table's column of dissimilarities.")
+@click.option(
+    "--value", metavar="COLUMN", help="A long table's column of dissimilarities or responses."
+)
 @click.option("--subject", metavar="COLUMN", help="A long table's column of subjects.")
 @_COMMON
 def mds(files: tuple[Path, ...], **options: Any) -> None:

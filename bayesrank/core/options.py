@@ -8,7 +8,7 @@ from bayesrank.core.errors import InputError, one_of, positive, whole
 CALIBRATIONS = ("auto", "bootstrap", "permutation")
 SAMPLERS = ("auto", "gibbs", "hmc", "nuts")
 #: The laws of an error and the response curves that MDS knows.
-ERRORS = ("normal", "lognormal")
+ERRORS = ("auto", "normal", "lognormal", "robust")
 RESPONSES = ("auto", "linear", "power", "spline")
 #: Johansen's cases of a cointegration model's constant and trend, the default first.
 DETERMINISTIC = ("restricted_constant", "none", "constant", "restricted_trend", "trend")

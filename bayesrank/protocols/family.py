@@ -83,6 +83,10 @@ class Candidates(ABC):
         """What checks of the model found at the recommended rank, whichever criteria were run."""
         return []
 
+    def discouraged(self, criterion: str) -> str | None:
+        """Like `objection`, but the criterion still runs if it is asked for by name."""
+        return None
+
     def objection(self, criterion: str) -> str | None:
         """Why the criterion of this name must not run on these data, as whole sentences.
 

@@ -19,6 +19,8 @@ def served(models: Candidates, options: Options, asked: bool) -> Options:
     for name in options.criteria:
         try:
             CRITERIA[name].check(models)
+            if not asked and (reason := models.discouraged(name)):
+                raise InputError(reason)
         except InputError as refusal:
             refusals[name] = refusal
     names = tuple(name for name in options.criteria if name not in refusals)
@@ -27,11 +29,11 @@ def served(models: Candidates, options: Options, asked: bool) -> Options:
     return replace(options, criteria=names) if refusals else options
 
 
-def left_out(models: Candidates, options: Options) -> list[Finding]:
+def left_out(models: Candidates, options: Options, asked: bool) -> list[Finding]:
     """The family's objections to these criteria, which `served` drops: one for each reason."""
     labels: dict[str, list[str]] = {}
     for name in options.criteria:
-        if reason := models.objection(name):
+        if reason := models.objection(name) or (not asked and models.discouraged(name)):
             labels.setdefault(reason, []).append(CRITERIA[name].choices[0].label)
     return [Finding("left_out", {"criteria": who, "reason": why}) for why, who in labels.items()]
 

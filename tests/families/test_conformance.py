@@ -33,12 +33,21 @@ FAMILIES = {
         9, [1, 1], 0.1, 2, seed=1, errors="lognormal", response="power"
     ),
     "mds rating scale": lambda: rating_scale(),
+    "mds weights": lambda: br.MDS.simulated(8, [1, 1], 0.1, 4, weight_sd=0.8, seed=1),
     "mds tetrads": lambda: br.MDS.simulated(7, [1, 1], 0.8, 4, design="tetrads", seed=1),
 }
 #: Each of these has a PyMC model of its own form, which takes seconds to compile.
 MODELS = {
     name: FAMILIES[name]
-    for name in ("rrr", "rrr isotropic", "ppca wide", "fa", "mds rating scale", "mds tetrads")
+    for name in (
+        "rrr",
+        "rrr isotropic",
+        "ppca wide",
+        "fa",
+        "mds rating scale",
+        "mds weights",
+        "mds tetrads",
+    )
 } | {"ppca missing": lambda: few_patterns()}
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -12,38 +11,37 @@ import numpy as np
 from bayesrank.bayes.family import WithKernel
 from bayesrank.core.arrays import FloatArray, Seed, generator
 from bayesrank.core.deferred import pm, xr
-from bayesrank.core.errors import InputError, named, of_type, one_of, positive, whole
-from bayesrank.core.labels import pick
-from bayesrank.core.options import ERRORS, RESPONSES, Options
-from bayesrank.core.threads import lazy, serial_blas
-from bayesrank.families.mds import long_tables, matrices
-from bayesrank.families.mds.comparisons import Comparisons, tally
-from bayesrank.families.mds.count.pooling import pool
-from bayesrank.families.mds.count.sketches import ChoiceSketch, RatingSketch, Sketch
-from bayesrank.families.mds.count.verdict import MAX_DIMENSIONS, Verdict, count, judge
+from bayesrank.core.errors import InputError, of_type, positive, whole
+from bayesrank.core.options import Options
+from bayesrank.families.mds import checks, measures, simulation
+from bayesrank.families.mds.count.verdict import count
+from bayesrank.families.mds.data import labelled as stored
+from bayesrank.families.mds.data import long_tables, matrices, raw_tables
+from bayesrank.families.mds.data.judgements import Comparisons, Judgements
+from bayesrank.families.mds.defaults import Wishes
 from bayesrank.families.mds.fit import MDSFit
-from bayesrank.families.mds.geometry import distances, map_params, pair_number, square
-from bayesrank.families.mds.judgements import Judgements, Solution, check_objects
-from bayesrank.families.mds.posterior import MapPosterior, MapPrior, working
-from bayesrank.families.mds.ratings import Ratings, Records
-from bayesrank.families.mds.response_choice import choose_response
-from bayesrank.families.mds.search import Search
-from bayesrank.families.simulation import Noise, signal_sizes
+from bayesrank.families.mds.labelling import coords, labelled, working
+from bayesrank.families.mds.landscape import Solution
+from bayesrank.families.mds.laws.comparisons import ChoiceLaw
+from bayesrank.families.mds.laws.form import read_form
+from bayesrank.families.mds.laws.ratings import RatingLaw
+from bayesrank.families.mds.posterior import MapPosterior, MapPrior
+from bayesrank.families.mds.solver import Solver
+from bayesrank.families.mds.weighted_posterior import WeightedPosterior
+from bayesrank.families.residuals import heavy_tail_notes
+from bayesrank.families.simulation import Noise
 from bayesrank.frequentist.information import low_rank_coefficient
-from bayesrank.numerics.linalg import leading_signs
 from bayesrank.protocols.counting import Count, Counting
 from bayesrank.protocols.family import (
     Family,
+    PivotalLaw,
     Predicting,
     SaturatedTest,
     Shuffling,
     Singular,
     Storable,
 )
-from bayesrank.protocols.fit import components
-
-#: A dimension that explains less than this share of the variance is called small.
-_SMALL = 0.01
+from bayesrank.protocols.outcome import Finding
 
 
 class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Counting):
@@ -58,12 +56,18 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
     similarity
         Whether larger means closer. The dissimilarity is then the largest entry minus the entry.
     errors
-        ``"normal"``, or ``"lognormal"`` for errors that grow with the distance.
+        ``"normal"``; ``"lognormal"``, for errors that grow with the distance; or ``"robust"``,
+        which gives less weight to slips, vague objects and careless subjects. ``"auto"`` is robust
+        where the data show any of those, and otherwise normal.
     response
         How a rating relates to distance: ``"linear"`` (they are equal), ``"power"`` or a monotone
         ``"spline"``. ``"auto"`` is the spline where it fits clearly better, and otherwise linear.
+        Asking for ``"linear"`` is classical least squares: nothing else is chosen from the data.
     subject_scales
         Whether each matrix has its own scale. By default only a dict's matrices do.
+    subject_weights
+        Whether each matrix has its own weight on each dimension (INDSCAL), which then holds its
+        scale too. By default they do where the subjects clearly differ.
     prior
         A `MapPrior`, for WBIC, the evidence and the posterior.
     """
@@ -71,38 +75,40 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
     first_ranks = 6
     methods = (
         "Euclidean maps were fitted by maximum likelihood (Ramsay 1977; Takane 1978) from many "
-        "starting points."
+        "starting points, with Carroll and Chang's (1970) weights where the model has them."
     )
     coefficients_source = "The learning coefficients are bayesrank's own, checked by sampling."
     references = (
+        "Carroll, J. D. and Chang, J.-J. (1970). Analysis of individual differences in "
+        "multidimensional scaling via an N-way generalization of Eckart-Young decomposition. "
+        "Psychometrika 35, 283–319.",
         "Ramsay, J. O. (1977). Maximum likelihood estimation in multidimensional scaling. "
         "Psychometrika 42, 241–266.",
         "Takane, Y. (1978). A maximum likelihood method for nonmetric multidimensional scaling. "
         "Japanese Psychological Research 20, 7–17.",
     )
-    #: The coordinates behind data that `simulated` drew.
+    #: The coordinates and the subjects' weights behind data that `simulated` drew.
     truth: FloatArray | None = None
+    true_weights: FloatArray | None = None
 
     def __init__(
         self,
         D: Any,
         similarity: bool = False,
         *,
-        errors: str = "normal",
+        errors: str = "auto",
         response: str = "auto",
         subject_scales: bool | None = None,
+        subject_weights: bool | None = None,
         prior: MapPrior | None = None,
     ) -> None:
-        records = matrices.from_matrices(D, of_type("similarity", similarity, bool))
-        self._bind(
-            _ratings(
-                records,
-                errors,
-                response,
-                isinstance(D, dict) if subject_scales is None else subject_scales,
-            ),
-            prior,
-        )
+        self.prior = MapPrior() if prior is None else of_type("prior", prior, MapPrior)
+        if not isinstance(D, Solver):  # the other constructors have read their data already
+            data = matrices.from_matrices(D, of_type("similarity", similarity, bool))
+            wishes = Wishes(errors, response, subject_scales, subject_weights)
+            D = Solver.of(data, wishes, named=isinstance(D, dict))
+        self._solver: Solver = D
+        self.law, self.ranks, self.n = self._solver.law, self._solver.ranks, self._solver.law.n
 
     @classmethod
     def from_pairs(
@@ -114,9 +120,10 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
         b: Any = long_tables.PAIR_COLUMNS[1],
         value: Any = None,
         subject: Any = None,
-        errors: str = "normal",
+        errors: str = "auto",
         response: str = "auto",
         subject_scales: bool | None = None,
+        subject_weights: bool | None = None,
         prior: MapPrior | None = None,
     ) -> Self:
         """From a long table, with a row for each judgement.
@@ -125,44 +132,54 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
         other column or has a name such as ``dissimilarity``, and ``subject`` if it has that name.
         Subjects have their own scales by default.
         """
-        records = long_tables.from_pairs(
+        data = long_tables.from_pairs(
             long_tables.pair_columns(table, a, b, value, subject),
             of_type("similarity", similarity, bool),
         )
-        return object.__new__(cls)._bind(
-            _ratings(records, errors, response, subject_scales is None or subject_scales), prior
-        )
+        wishes = Wishes(errors, response, subject_scales, subject_weights)
+        return cls(Solver.of(data, wishes, named=True), prior=prior)
 
     @classmethod
-    def from_comparisons(cls, table: Any, *, prior: MapPrior | None = None) -> Self:
+    def from_table(
+        cls,
+        X: Any,
+        metric: Any = "euclidean",
+        *,
+        errors: str = "auto",
+        response: str = "auto",
+        prior: MapPrior | None = None,
+    ) -> Self:
+        """From a row for each object, such as sites by species.
+
+        ``metric`` is any that SciPy's ``pdist`` takes, such as ``"braycurtis"``, or a function of
+        two rows.
+        """
+        data = raw_tables.from_rows(X, metric)
+        return cls(Solver.of(data, Wishes(errors, response)), prior=prior)
+
+    @classmethod
+    def from_comparisons(
+        cls,
+        table: Any,
+        *,
+        a: Any = "a",
+        b: Any = "b",
+        c: Any = "c",
+        d: Any = None,
+        response: Any = "response",
+        trials: Any = None,
+        count: Any = None,
+        prior: MapPrior | None = None,
+    ) -> Self:
         """From triads (columns ``a, b, c, response``) or tetrads (``a, b, c, d, response``).
 
         A response of 1 means that the second pair, (b, c) or (c, d), was judged more different
         than (a, b). With a ``trials`` column the response is the number of 1s, and with a
-        ``count`` column each row stands for that many.
+        ``count`` column each row stands for that many. Each keyword names its column, if the table
+        calls it something else.
         """
-        return object.__new__(cls)._bind(long_tables.from_comparisons(table), prior)
-
-    def _bind(self, data: Judgements, prior: MapPrior | None, hint: Solution | None = None) -> Self:
-        self.judgements, self.n, self._search = data, data.n, Search(data, hint)
-        self.prior = MapPrior() if prior is None else of_type("prior", prior, MapPrior)
-        if hint is None:
-            data.check_connected()
-        top = 0
-        while top < min(data.m - 1, MAX_DIMENSIONS) and data.supports(self._map_params(top + 1)):
-            top += 1
-        if top == 0:
-            raise InputError(
-                f"{data.n} judgements are too few to place {data.m} objects even on a line. Add "
-                'pairs or replicates, or fit less with response="linear" and subject_scales=False.'
-            )
-        self.ranks = range(1, top + 1)
-        return self
-
-    def _like(self, data: Judgements, hint: Solution | None) -> Self:
-        if hint is not None:
-            hint = hint._replace(x=hint.x * (self.judgements.unit / data.unit))
-        return object.__new__(type(self))._bind(data, self.prior, hint)
+        columns = long_tables.ComparisonColumns(a, b, c, response, d, trials, count)
+        return cls(Solver.of(long_tables.from_comparisons(table, columns)), prior=prior)
 
     @classmethod
     def simulated(
@@ -174,6 +191,7 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
         *,
         design: str = "ratings",
         noise_df: float | None = None,
+        weight_sd: float | None = None,
         coordinates: Any = None,
         seed: Seed = None,
         prior: MapPrior | None = None,
@@ -183,213 +201,175 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
 
         ``design`` is ``"ratings"`` (every pair), ``"triads"`` or ``"tetrads"`` (every two pairs).
         Each is judged ``replicates`` times. Normal errors can make a rating negative, and it is
-        kept so. ``options`` are ``errors``, ``response`` and ``subject_scales``.
+        kept so. With ``weight_sd``, each replicate is a subject whose log weights have that spread.
+        ``options`` are ``errors``, ``response``, ``subject_scales`` and ``subject_weights``.
         """
         rng, copies = generator(seed), whole("replicates", replicates, 1)
-        if coordinates is None:
-            m = whole("n_objects", n_objects, 3)
-            sds = signal_sizes("axis_sds", axis_sds, m - 1)
-            coordinates = rng.standard_normal((m, len(sds))) * sds
-        x = np.array(coordinates, dtype=np.float64).reshape(len(coordinates), -1)
-        m, pairs = len(x), len(x) * (len(x) - 1) // 2
-        per_copy = {
-            "ratings": pairs,
-            "triads": pairs * (m - 2),
-            "tetrads": pairs * (pairs - 1) // 2,
-        }
-        check_objects(m, per_copy[one_of("design", design, per_copy)] * copies)
-        d = distances(np.ascontiguousarray(x.T), 0.0)
+        x = simulation.points(n_objects, axis_sds, coordinates, rng)
+        simulation.check_design(design, len(x), copies)
+        weights = np.ones((copies, x.shape[1]))
+        if weight_sd is not None:
+            weights = rng.lognormal(0, positive("weight_sd", weight_sd), weights.shape)
+            weights /= weights.mean(axis=0)
         data: Judgements
         if design == "ratings":
-            noise = Noise(noise_sd, noise_df, 1.0).draw(rng, copies, pairs)
-            values = d * np.exp(noise) if options.get("errors") == "lognormal" else d + noise
-            subject, pair = np.divmod(np.arange(values.size), pairs)
-            data = _ratings(
-                Records(range(m), range(copies), pair, subject, values.ravel()), **options
-            )
+            log = options.get("errors") == "lognormal"
+            data = simulation.rated(x, weights, Noise(noise_sd, noise_df, 1.0), log, rng)
+        elif options or weight_sd is not None:
+            raise InputError(f"`{next(iter(options), 'weight_sd')}` is for ratings, not {design}.")
         else:
-            if design == "tetrads":
-                first, second = np.triu_indices(pairs, 1)
-            else:
-                a, c, b = np.array(
-                    [
-                        (*ends, b)
-                        for ends in combinations(range(m), 2)
-                        for b in range(m)
-                        if b not in ends
-                    ]
-                ).T
-                first, second = pair_number(a, b), pair_number(b, c)
-            blank = Comparisons(
-                range(m),
-                tally(first, second, np.zeros(len(first)), np.full(len(first), float(copies))),
-                **options,
-            )
-            data = blank.simulate(d / positive("noise_sd", noise_sd), np.empty(0), 0, rng, None)
-        family = object.__new__(cls)._bind(data, prior)
-        family.true_rank, family.truth = x.shape[1], x
+            data = simulation.compared(x, design, noise_sd, copies, rng)
+        family = cls(Solver.of(data, Wishes(**options)), prior=prior)
+        family.true_rank, family.truth, family.true_weights = x.shape[1], x, weights
         return family
 
     @property
     def title(self) -> str:
-        return (
-            f"Multidimensional scaling: {self.judgements.m:,} objects, "
-            f"{self.judgements.description}"
-        )
-
-    @lazy
-    def _verdict(self) -> Verdict:
-        data = self.judgements
-        sketch: Sketch
-        if isinstance(data, Ratings):
-            pooled = pool(*data.records[2:5], len(data.pair_counts))
-            sketch = RatingSketch(data.m, False, pooled)
+        law = self.law
+        if isinstance(law, RatingLaw):
+            form, subjects = law.form, len(law.data.subjects)
+            what = f"dissimilarities, {form.errors} errors, {form.response} response"
+            what += " with ratings as intervals" * bool(form.ends.step)
+            what += f", a scale for each of {subjects} subjects" * form.subject_scales
+            what += f", weights for each of {subjects} subjects" * form.subject_weights
         else:
-            sketch = ChoiceSketch(data.m, False, data.kernel)
-        with serial_blas:
-            return judge(sketch)
+            what = f"comparisons ({len(law.data.yes):,} distinct), probit model"
+        return f"Multidimensional scaling: {law.m:,} objects, {law.n:,} {what}"
 
     def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
-        return count(self._verdict, self.ranks[-1], options.alpha, rng)
+        return count(self._solver.verdict, self.ranks[-1], options.alpha, rng)
 
     def solution(self, rank: int) -> Solution:
         """The fit on the working scale."""
-        with serial_blas:
-            found = self._search(rank)
-        return found._replace(x=found.x * leading_signs(found.x.T)[:, None])
+        return self._solver.solution(rank)
 
     def loglik(self, rank: int) -> float:
-        return float(self.solution(rank).loglik + self.judgements.log_jacobian)
-
-    def _map_params(self, rank: int) -> int:
-        return map_params(self.judgements.m, rank)
+        return float(self.solution(rank).loglik + self.law.log_jacobian)
 
     def n_params(self, rank: int) -> int:
-        return self._map_params(rank) + len(self.judgements.centres) + self.judgements.has_noise
+        return self.law.map_params(rank) + len(self.law.centres) + self.law.has_noise
 
     def learning_coefficient(self, rank: int, true_rank: int) -> tuple[float, int]:
-        own = low_rank_coefficient(self.judgements.m - 1, rank, true_rank)
-        return own + self.n_params(0) / 2, 1
+        free = self.law.m - 1
+        if self.law.views is None:
+            return low_rank_coefficient(free, rank, true_rank) + self.n_params(0) / 2, 1
+        # A bound: a spare axis vanishes with its squared coordinates, whatever its weights.
+        return self.n_params(true_rank) / 2 + (rank - true_rank) * free / 4, 1
 
     def fit(self, rank: int) -> MDSFit:
-        rank, data = self.check_rank(rank), self.judgements
+        rank, law = self.check_rank(rank), self.law
         solution = self.solution(rank)
-        arrays = {
-            "coordinates": (("object", "dimension"), data.unit * solution.x.T),
-            **{name: ((), value) for name, value in data.measures(solution).items()},
-            **data.parameters(data.with_noise(solution)),
-        }
-        coords = {"object": data.objects, "dimension": components(rank), **data.coords()}
-        return MDSFit(rank, self.loglik(rank), self.n_params(rank), arrays, coords, self.itself)
+        arrays = labelled(law, solution.x.T, solution.stretches, law.with_noise(solution))
+        arrays |= {name: ((), value) for name, value in measures.overall(law, solution).items()}
+        arrays |= measures.by_source(law, solution)
+        size = self.n_params(rank)
+        return MDSFit(rank, self.loglik(rank), size, arrays, coords(law, rank), self.itself)
 
     def effect_sizes(self, rank: int) -> dict[str, float]:
-        measures = self.judgements.measures(self.solution(rank))
-        return {name: value for name, value in measures.items() if name != "raw_stress"}
+        found = measures.overall(self.law, self.solution(rank))
+        return {name: value for name, value in found.items() if name != "raw_stress"}
 
     def can_test(self, rank: int) -> bool:
-        return not self.judgements.is_degenerate(self.solution(rank))
+        return not self.law.is_degenerate(self.solution(rank))
+
+    def bounding_law(self, rank: int) -> PivotalLaw | None:
+        """It needs many judgements for each parameter, and more if each is a single response."""
+        size = self.n_params(rank + 1)
+        if self.n < (3 if self.law.has_noise else 10) * size:
+            return None
+        return PivotalLaw(_inflated_chi2, (size - self.n_params(rank),))
 
     def saturated_test(self, rank: int) -> SaturatedTest | None:
-        return self.judgements.saturated(self.solution(rank), self._map_params(rank))
+        return self.law.saturated(self.solution(rank))
 
     def simulate(self, fit: MDSFit, rng: np.random.Generator, n: int | None = None) -> Self:
-        data = self.judgements
-        d, v = working(data, fit.plain())
-        hint = Solution(fit.values("coordinates").T / data.unit, v[: len(data.centres)], np.nan)
-        return self._like(
-            data.simulate(d, v, self._map_params(fit.rank), rng, n), hint if n is None else None
-        )
+        source = working(self.law, fit.plain())
+        law = self.law.simulate(source, rng, n)
+        return type(self)(self._solver.resampled(law, None if n else source), prior=self.prior)
 
     def shuffle(self, rank: int, rng: np.random.Generator) -> Self:
-        solution = self.solution(rank)
-        return self._like(self.judgements.shuffle(solution, self._map_params(rank), rng), solution)
+        source = self.solution(rank)
+        solver = self._solver.resampled(self.law.shuffle(source, rng), source)
+        return type(self)(solver, prior=self.prior)
 
     def predictions(
         self, rank: int, true_rank: int
     ) -> tuple[Callable[[FloatArray], FloatArray], FloatArray]:
-        judged = self.judgements.pair_counts > 0
-        point = np.pad(self.solution(true_rank).x, ((0, rank - true_rank), (0, 0)))
-        return lambda x: distances(np.ascontiguousarray(x), 0.0)[judged], point
+        law, point = self.law, self.solution(true_rank)
+        for _ in range(rank - true_rank):
+            point = point.padded()
+        judged = law.pair_counts > 0 if law.views is None else slice(None)
+
+        def predict(both: FloatArray) -> FloatArray:
+            x, own = map(np.ascontiguousarray, (both[:, : law.m], both[:, law.m :].T))
+            return law.distances(point._replace(x=x, stretches=own))[judged]
+
+        return predict, point.x if point.stretches is None else np.c_[point.x, point.stretches.T]
 
     @property
     def prior_sd(self) -> float:
         """The prior standard deviation of a coordinate, on the working scale."""
-        return self.prior.scale * self.judgements.coordinate_sd(lambda: self.solution(1))
+        return self.prior.scale * self.law.coordinate_sd(lambda: self.solution(1))
 
     def prior_noise(self, rank: int) -> float:
         """The noise at which the prior of ``rank`` is centred, on the working scale."""
-        data = self.judgements
-        return data.noise(self.solution(rank)) * data.unshrink(self._map_params(rank))
+        return self.law.noise(self.solution(rank)) * self.law.unshrink(rank)
 
     def posterior(self, rank: int) -> MapPosterior:
-        return MapPosterior(
-            self.judgements, self.solution(rank), self.prior_sd, self.prior_noise(rank)
-        )
+        kind = MapPosterior if self.law.views is None else WeightedPosterior
+        return kind(self.law, self.solution(rank), self.prior_sd, self.prior_noise(rank))
 
     def model(self, rank: int) -> pm.Model:
         from bayesrank.families.mds.model import build
 
         rank = self.check_rank(rank)
         noises = np.array([self.prior_noise(k) for k in range(1, rank + 1)])
-        return build(self.judgements, self.solution(rank).x, self.prior_sd, noises)
+        return build(self.law, self.solution(rank).x, self.prior_sd, noises)
 
     def with_prior_scaled(self, factor: float) -> Self:
-        other = object.__new__(type(self))._bind(
-            self.judgements, MapPrior(self.prior.scale * factor)
-        )
-        other._search = self._search
-        return other
+        return type(self)(self._solver, prior=MapPrior(self.prior.scale * factor))
+
+    def discouraged(self, criterion: str) -> str | None:
+        if criterion == "sbic" and self.law.has_noise and self.n < 1.5 * self.law.n_pairs:
+            return (
+                "Its theory needs pairs that were judged several times. On one matrix it runs to "
+                "the largest rank tried."
+            )
+        return None
+
+    def data_notes(self, rank: int) -> list[str]:
+        return list(getattr(self.law.data, "remarks", ()))
 
     def notes(self, rank: int, options: Options) -> list[str]:
-        data = self.judgements
-        notes = data.notes(self.solution(rank), options)
-        shares = [self.effect_sizes(k)["variance_explained"] for k in range(1, rank + 1)]
-        enough = next(k for k, share in enumerate(shares, 1) if share > shares[-1] - _SMALL)
-        if enough < rank:
-            notes.append(
-                f"Significant is not large: rank {enough} explains {shares[enough - 1]:.2%} of the "
-                f"variance, against {shares[-1]:.2%} at rank {rank}. Precise data reveal small "
-                f"departures from a flat map, so rank {enough} may serve as well for a picture."
-            )
-        if shares[-1] < 0.3:
-            notes.append(
-                f"The map explains only {max(shares[-1], 0):.0%} of the variance. MDS has no rank "
-                "0, so the judgements may have no spatial structure at all. If they are "
-                "similarities, pass `similarity=True`."
-            )
-        if not data.pair_counts.all():
-            partners = square((data.pair_counts > 0) * 1.0, data.m).sum(axis=0)
-            if loose := pick(data.objects, partners <= rank):
-                notes.append(
-                    f"Too few pairs involve {named('object', loose)} to fix a place in {rank} "
-                    "dimensions."
-                )
-            if "sbic" in options.criteria:
-                notes.append(
-                    "sBIC's coefficients assume that every pair was judged, and some were not."
-                )
+        law, solution, notes = self.law, self.solution(rank), self.data_notes(rank)
+        if isinstance(law, RatingLaw) and not law.is_perfect(solution):
+            residuals = law.residuals(solution, np.random.default_rng(0)) * np.sqrt(law.precisions)
+            notes += heavy_tail_notes(residuals[:, None], options)
         return notes
 
+    def findings(self, rank: int, options: Options) -> list[Finding]:
+        fitted = options.criteria != ("major",)  # the count alone makes no likelihood fit
+        of_fit = checks.of_fit(self._solver, rank, options) if fitted else ()
+        return [*checks.of_data(self.law, rank, options), *of_fit]
+
     def settings(self) -> dict[str, Any]:
-        return {**self.judgements.settings(), "prior": asdict(self.prior)}
+        law, own = self.law, {"judgements": "comparisons"}
+        if isinstance(law, RatingLaw):
+            own = {"judgements": "ratings", **law.form.settings()}
+        return {**own, "prior": asdict(self.prior)}
 
     def to_dataset(self) -> xr.Dataset:
-        return self.judgements.to_dataset()
+        levels = self.law.form.arrays() if isinstance(self.law, RatingLaw) else {}
+        return stored.to_dataset(self.law.data).assign(levels)
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset, settings: dict[str, Any]) -> Self:
-        kind = Ratings if settings["judgements"] == "ratings" else Comparisons
-        return object.__new__(cls)._bind(
-            kind.from_dataset(data, settings), MapPrior(**settings["prior"])
-        )
+        judged, prior = stored.from_dataset(data), MapPrior(**settings["prior"])
+        if isinstance(judged, Comparisons):
+            return cls(Solver(ChoiceLaw(judged)), prior=prior)
+        return cls(Solver(RatingLaw(judged, read_form(settings, data))), prior=prior)
 
 
-def _ratings(
-    records: Records, errors: str = "normal", response: str = "auto", subject_scales: bool = False
-) -> Ratings:
-    errors, response = one_of("errors", errors, ERRORS), one_of("response", response, RESPONSES)
-    scaled = of_type("subject_scales", subject_scales, bool)
-    if response == "auto":
-        with serial_blas:
-            response = choose_response(records, errors, scaled)
-    return Ratings(records, errors, response, scaled)
+def _inflated_chi2(rng: np.random.Generator, count: int, df: float) -> FloatArray:
+    """A spare axis gains about 1 to 2 times what χ² says. A slow test checks that 4 is a bound."""
+    return 4 * rng.chisquare(df, count)

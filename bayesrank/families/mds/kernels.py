@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.families.mds.data.judgements import Comparisons
 from bayesrank.numerics.jit import by_type, inlined, jit
 
 #: The least noise, relative to the typical dissimilarity, so that an exact fit stays finite.
@@ -53,9 +54,8 @@ class Squares(NamedTuple):
 def normal(n: float, squares: float, log_variance: FloatArray, slope: FloatArray) -> Any:
     """The log-likelihood of n residuals, and their precision. A variance not given is fitted."""
     squares += n * NOISE_FLOOR**2
-    precision = n / squares
+    precision = np.exp(-log_variance[0]) if len(log_variance) else n / squares
     if len(log_variance):
-        precision = np.exp(-log_variance[0])
         slope[0] = (precision * squares - n) / 2
     return (n * np.log(precision / (2 * np.pi)) - precision * squares) / 2, precision
 
@@ -109,12 +109,9 @@ class Choices(NamedTuple):
     terms: FloatArray
 
 
-def choices(
-    cells: tuple[IntArray, IntArray, FloatArray, FloatArray], lapses: float = 0.0
-) -> Choices:
-    """Each response that occurred, where ``yes`` chose the second pair as the further."""
-    first, second, yes, trials = cells
-    counts = np.r_[yes, trials - yes]
+def choices(data: Comparisons, lapses: float = 0.0) -> Choices:
+    """Each response that occurred: the 1s, and then the 0s."""
+    first, second, counts = data.first, data.second, np.r_[data.yes, data.trials - data.yes]
     near, far = (
         np.r_[a, b][counts > 0].astype(np.uint32) for a, b in ((first, second), (second, first))
     )

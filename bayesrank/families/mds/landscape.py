@@ -97,12 +97,44 @@ class Landscape(NamedTuple):
         return Solution(x, v, loglik_at(self.kernel, distances(x, 0.0), v))
 
     def lifts(self, below: Solution, noise: float, count: int) -> Iterator[FloatArray]:
-        """Maps of one more dimension, along the axes on which it first gains the most."""
-        d, m = below.distances, below.x.shape[1]
+        """The `lifted_maps` of a fit."""
+        d = below.distances
         slope = np.empty_like(d)
         evaluate(self.kernel, d, below.v, slope, np.empty_like(below.v))
-        forces = square(slope / np.maximum(d, 0.1 * d.mean()), m)
-        _, axes = top_eigen(np.diag(forces.sum(axis=0)) - forces, count)
-        height = min(0.4 * below.x.std(axis=1).max(), np.sqrt(noise * d.mean()) / 2)
-        for axis in axes.T[::-1]:
-            yield np.vstack([below.x, height * np.sqrt(m) * axis])
+        return lifted_maps(below.x, slope, noise, count)
+
+
+class _Free(NamedTuple):
+    """The packed vector is ``size`` distances and then the other parameters."""
+
+    data: Any
+    size: int
+
+
+@jit
+def _free_objective(x: FloatArray, problem: _Free, gradient: FloatArray) -> float:
+    size = problem.size
+    loglik = evaluate(problem.data, x[:size], x[size:], gradient[:size], gradient[size:])
+    for i in range(len(x)):
+        gradient[i] = -gradient[i]
+    return -loglik
+
+
+def free_maximum(kernel: Any, means: FloatArray, v: FloatArray, steps: FloatArray) -> float:
+    """The highest log-likelihood when the distances need not be those of any map."""
+    if len(v) == 0:
+        return loglik_at(kernel, means, v)
+    return -minimise(_free_objective, _Free(kernel, len(means)), np.r_[means, v], steps, 1e-5)[1]
+
+
+def lifted_maps(x: FloatArray, slope: FloatArray, noise: float, count: int) -> Iterator[FloatArray]:
+    """Maps of one more dimension, along the axes on which it first gains the most.
+
+    ``slope`` is the gradient of the log-likelihood with respect to each pair's distance.
+    """
+    d, m = distances(x, 0.0), x.shape[1]
+    forces = square(slope / np.maximum(d, 0.1 * d.mean()), m)
+    _, axes = top_eigen(np.diag(forces.sum(axis=0)) - forces, count)
+    height = min(0.4 * x.std(axis=1).max(), np.sqrt(noise * d.mean()) / 2)
+    for axis in axes.T[::-1]:
+        yield np.vstack([x, height * np.sqrt(m) * axis])

@@ -10,6 +10,8 @@ from bayesrank.families.mds.geometry import totals
 
 #: The level at which each kind of unequal noise is accepted. A needless correction costs power.
 _LEVEL = 0.005
+#: And the deviance that it must gain for each judgement. Less changes no weight by much.
+_WORTH = 0.01
 #: The false discovery rate among slips.
 _FALSE_SLIPS = 0.02
 #: A squared residual counts for no more than this many variances, so a slip is no vague object.
@@ -24,7 +26,7 @@ class NoiseLevels(NamedTuple):
     """A judgement's variance is the product of what its objects, subject and size contribute."""
 
     precisions: FloatArray  #: of each judgement, relative to a usual one's
-    slips: IntArray  #: their positions, the worst first
+    slips: IntArray = np.empty(0, np.int64)  #: their positions, the worst first
     vagueness: FloatArray | None = None  #: each object's variance; a pair has their mean
     carelessness: FloatArray | None = None  #: each subject's variance
     by_size: FloatArray | None = None  #: the variance in each band of distance
@@ -68,7 +70,7 @@ def noise_levels(
             continue
         levels, gain = _levels(squares / variances, a, b)
         # Residuals that share parameters are correlated, which inflates the gain.
-        if gain * (1 - leverage / 2) > chdtri(len(levels) - 1, _LEVEL):
+        if gain * (1 - leverage / 2) > max(chdtri(len(levels) - 1, _LEVEL), _WORTH * n):
             found[name] = levels / np.median(levels)
             variances *= (levels[a] + levels[b]) / 2
     ratios = squares / variances

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank.core.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.deferred import xr
 from bayesrank.core.errors import positive
+from bayesrank.families.mds.data.labelled import observed
 from bayesrank.families.mds.geometry import distances, pull_back
-from bayesrank.families.mds.judgements import Judgements, Solution
-from bayesrank.families.mds.likelihood import evaluate
+from bayesrank.families.mds.kernels import evaluate
+from bayesrank.families.mds.labelling import coords, labelled, working
+from bayesrank.families.mds.landscape import Solution
+from bayesrank.families.mds.laws.law import Law
 from bayesrank.numerics.frames import (
     Frame,
     frame_along,
@@ -28,7 +31,7 @@ from bayesrank.numerics.frames import (
 )
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import procrustes
-from bayesrank.protocols.fit import components, labelled_draws
+from bayesrank.protocols.fit import labelled_draws
 from bayesrank.protocols.sampling import Density, Posterior, Values
 
 
@@ -73,6 +76,19 @@ class Target(NamedTuple):
 
 
 @jit
+def add_prior(
+    x: FloatArray, beta: float, centres: FloatArray, spreads: FloatArray, gradient: FloatArray
+) -> float:
+    """The log of a normal prior. The likelihood's ``gradient`` becomes the tempered density's."""
+    logp = 0.0
+    for j in range(len(x)):
+        z = (x[j] - centres[j]) / spreads[j]
+        logp -= z * z / 2
+        gradient[j] = beta * gradient[j] - z / spreads[j]
+    return logp
+
+
+@jit
 def _log_density(
     x: FloatArray, beta: float, target: Target, gradient: FloatArray
 ) -> tuple[float, float]:
@@ -92,105 +108,109 @@ def _log_density(
             points[i, a] = beta * slope[a, i] - points[i, a] / target.prior_sd**2
     reflect(right, left, points)
     logp += pack_gradient(x, points[1:], gradient, k)
-    for j in range(len(x) - at):
-        z = (x[at + j] - target.centres[j]) / target.spreads[j]
-        logp -= z * z / 2
-        gradient[at + j] = beta * gradient[at + j] - z / target.spreads[j]
-    return logp, loglik
+    return logp + add_prior(x[at:], beta, target.centres, target.spreads, gradient[at:]), loglik
+
+
+class _Others(NamedTuple):
+    """The parameters besides the map: where they start, and their prior."""
+
+    start: FloatArray
+    scale: FloatArray
+    groups: IntArray
+    centres: FloatArray
+    spreads: FloatArray
 
 
 class MapPosterior(Posterior):
     """Reads the values ``x`` (objects × dimensions) and ``v``, on the working scale."""
 
-    def __init__(self, data: Judgements, solution: Solution, prior_sd: float, noise: float) -> None:
-        self._data, self._solution, self._prior_sd, self._noise = data, solution, prior_sd, noise
-        self._rank = len(solution.x)
-        self.offset = data.log_jacobian
-        self.size = solution.x.size + len(solution.v) + self._rank + 1
-        self.cost = 12 * (4000 + data.cost + (15 + 5 * self._rank) * len(data.pair_counts))
+    def __init__(self, law: Law, solution: Solution, prior_sd: float, noise: float) -> None:
+        self._law, self._solution, self._prior_sd, self._noise = law, solution, prior_sd, noise
+        self._rank, self.offset = len(solution.x), law.log_jacobian
+        self.size = law.map_params(self._rank) + len(solution.v) + self._rank**2 + 1
+        each = (15 + 5 * self._rank) * len(law.pair_counts)
+        if law.views is not None:
+            each = (15 + 15 * self._rank) * len(law.views.subject)
+        self.cost = 12 * (4000 + law.cost + each)
+
+    def _within_prior(self, x: FloatArray) -> FloatArray:
+        """A start outside the prior's range, as from a fit that ran away, is drawn into it."""
+        return x * min(1, 3 * self._prior_sd / x[0].std())
+
+    def _step(self, beta: float) -> float:
+        """The rough posterior standard deviation of a coordinate."""
+        known = beta * self._law.degrees.mean() / (self._rank * self._noise**2)
+        return float((known + self._prior_sd**-2) ** -0.5)
+
+    def _others(self, beta: float) -> _Others:
+        law, weight, free = self._law, beta * self._law.n, len(self._law.centres)
+        log_variance = [2 * np.log(self._noise)] * law.has_noise
+        steps = (beta * (0.2 / self._noise / law.steps[:free]) ** 2 + law.spreads**-2) ** -0.5
+        return _Others(
+            np.r_[
+                law.restart(self._solution.v)[:free] if weight > 10 else law.centres, log_variance
+            ],
+            np.r_[steps, [(NOISE_SPREAD**-2 + weight / 2) ** -0.5] * law.has_noise],
+            np.array([0] * free + [int(free > 0)] * law.has_noise, dtype=np.int64),
+            np.r_[law.centres, log_variance],
+            np.r_[law.spreads, [NOISE_SPREAD] * law.has_noise],
+        )
 
     def kernel(self, beta: float) -> Density:
-        data, solution, rank, m = self._data, self._solution, self._rank, self._data.m
-        weight = beta * data.n
-        # A start outside the prior's range, as from a fit that ran away, is drawn into it.
-        x = solution.x * min(1, 3 * self._prior_sd / solution.x[0].std())
-        noise, log_variance = self._noise, [2 * np.log(self._noise)] * data.has_noise
-        v = np.r_[data.restart(solution.v) if weight > 10 else data.centres, log_variance]
+        law, rank, m = self._law, self._rank, self._law.m
+        x, step, others = self._within_prior(self._solution.x), self._step(beta), self._others(beta)
         frame, (row, column) = centred_frame(x), trapezoid_cells(m - 1, rank)
-        step = (beta * data.degrees.mean() / (rank * noise**2) + self._prior_sd**-2) ** -0.5
         packed = to_trapezoid(to_frame(frame, x.T)[1:])
         packed = np.where(row == column, np.hypot(packed, step * np.sqrt(rank - column)), packed)
-        steps = (beta * (0.2 / noise / data.steps) ** 2 + data.spreads**-2) ** -0.5
-        scale = np.r_[
-            np.full(len(row), step),
-            steps,
-            [(NOISE_SPREAD**-2 + weight / 2) ** -0.5] * data.has_noise,
-        ]
 
         def values(states: FloatArray) -> Values:
             lower = from_trapezoid(states, m - 1, rank)
             padded = np.concatenate([np.zeros_like(lower[..., :1, :]), lower], axis=-2)
             return {"x": from_frame(frame, padded), "v": states[..., len(row) :]}
 
-        centres, spreads = (
-            np.r_[data.centres, log_variance],
-            np.r_[data.spreads, [NOISE_SPREAD] * data.has_noise],
-        )
-        target = Target(data.kernel, frame, rank, self._prior_sd, centres, spreads)
-        groups = np.r_[
-            column, np.full(len(steps), rank), np.full(int(data.has_noise), rank + bool(len(steps)))
-        ]
         return Density(
             _log_density,
-            target,
-            np.r_[packed, v],
-            scale,
-            groups,
-            np.r_[row == column, np.zeros(len(v), bool)],
+            Target(law.kernel, frame, rank, self._prior_sd, others.centres, others.spreads),
+            np.r_[packed, others.start],
+            np.r_[np.full(len(row), step), others.scale],
+            np.r_[column, rank + others.groups],
+            np.r_[row == column, np.zeros(len(others.start), bool)],
             values,
             log_trapezoid_mass(m - 1, rank, rank, self._prior_sd)
-            + np.log(np.sqrt(2 * np.pi) * spreads).sum(),
+            + np.log(np.sqrt(2 * np.pi) * others.spreads).sum(),
         )
 
     def log_prior(self, values: Values) -> Values:
-        target, v = self.kernel(1.0).data, values.get("v", np.empty(0))
+        others, v = self._others(1.0), values.get("v", np.empty(0))
         parts = {"coordinates": -(values["x"] ** 2).sum(axis=(-2, -1)) / (2 * self._prior_sd**2)}
         if v.size:
-            parts["response"] = -(((v - target.centres) / target.spreads) ** 2).sum(axis=-1) / 2
+            parts["response"] = -(((v - others.centres) / others.spreads) ** 2).sum(axis=-1) / 2
         return parts
+
+    def _common(self, values: Values) -> FloatArray:
+        return values["x"]
+
+    def _aligned(self, values: Values) -> tuple[FloatArray, FloatArray | None]:
+        """The map and any stretches, with the axes of the fit."""
+        return procrustes(values["x"], self._solution.x.T), None
 
     def summary(self, values: Values) -> Values:
         """The singular values are the standard deviations along the map's principal axes."""
-        x, data = values["x"], self._data
+        x, law = self._common(values), self._law
         neighbours = np.linalg.norm(np.diff(x[..., :13, :], axis=-2), axis=-1)
-        sizes = np.linalg.svd(x, compute_uv=False) * data.unit / np.sqrt(data.m)
-        return {"singular_values": sizes, "distances": data.unit * neighbours}
+        sizes = np.linalg.svd(x, compute_uv=False) * law.unit / np.sqrt(law.m)
+        return {"singular_values": sizes, "distances": law.unit * neighbours}
 
     def label(self, values: Values, rng: np.random.Generator) -> xr.Dataset:
-        data = self._data
-        arrays = {
-            "coordinates": (
-                ("object", "dimension"),
-                data.unit * procrustes(values["x"], self._solution.x.T),
-            ),
-            "singular_values": (("dimension",), self.summary(values)["singular_values"]),
-            **data.parameters(values.get("v", np.empty(0))),
-        }
-        return labelled_draws(
-            arrays, {"object": data.objects, "dimension": components(self._rank), **data.coords()}
-        )
+        arrays = labelled(self._law, *self._aligned(values), values.get("v", np.empty(0)))
+        arrays["singular_values"] = ("dimension",), self.summary(values)["singular_values"]
+        return labelled_draws(arrays, coords(self._law, self._rank))
 
     def observed(self) -> xr.DataArray:
-        return self._data.observed()
+        return observed(self._law.data)
 
     def pointwise(self, draw: Values) -> FloatArray:
-        return self._data.pointwise(*working(self._data, draw))
+        return self._law.pointwise(working(self._law, draw))
 
     def replicate(self, draw: Values, rng: np.random.Generator) -> FloatArray:
-        return self._data.replicate(*working(self._data, draw), rng)
-
-
-def working(data: Judgements, parameters: Values) -> tuple[FloatArray, FloatArray]:
-    """The distances and the other parameters of a fit or a draw, on the working scale."""
-    x = np.ascontiguousarray(parameters["coordinates"].T) / data.unit
-    return distances(x, 0.0), data.read(parameters)
+        return self._law.replicate(working(self._law, draw), rng)

@@ -13,7 +13,8 @@ from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import lazy
 from bayesrank.families.mds.count.bend import KNOTS, Bent, bend
 from bayesrank.families.mds.count.pooling import Pooled
-from bayesrank.families.mds.geometry import completed, map_params, pair_ends, square, totals
+from bayesrank.families.mds.data.judgements import Comparisons
+from bayesrank.families.mds.geometry import completed, map_params, pair_ends, square
 from bayesrank.families.mds.kernels import NOISE_FLOOR, Squares, choices
 from bayesrank.families.mds.landscape import Landscape, Solution
 from bayesrank.families.mds.noise_levels import deleted, noise_levels, robust_variance
@@ -175,20 +176,16 @@ class RatingSketch(Sketch):
 class ChoiceSketch(Sketch):
     """A probit model with a share of random responses, and repeats that may be overdispersed."""
 
-    cells: Any  #: first, second, yes, trials
+    cells: Comparisons
     lapses: float = _LAPSES[1]
 
     @property
     def size(self) -> int:
-        return int(self.cells.trials.sum())
-
-    def _by_pair(self, as_first: FloatArray, as_second: FloatArray) -> FloatArray:
-        pairs, cells = self.m * (self.m - 1) // 2, self.cells
-        return totals(cells.first, as_first, pairs) + totals(cells.second, as_second, pairs)
+        return self.cells.n
 
     @lazy
     def landscape(self) -> Landscape:
-        degrees = square(self._by_pair(self.cells.trials, self.cells.trials), self.m).sum(axis=0)
+        degrees = square(self.cells.pair_counts(), self.m).sum(axis=0)
         steps = np.full(len(self.start), 3 / np.sqrt(self.size))
         kernel = Bent(choices(self.cells, self.lapses), 4.0)
         # Lapses bound the cost of a wrong response, so only the ridge keeps the map finite.
@@ -201,8 +198,7 @@ class ChoiceSketch(Sketch):
 
     @lazy
     def guess(self) -> FloatArray:
-        lead, trials = 2 * self.cells.yes - self.cells.trials, self.cells.trials
-        return 2.2 + 2 * self._by_pair(-lead, lead) / (self._by_pair(trials, trials) + 1)
+        return self.cells.rough_distances()
 
     def _chances(self, solution: Solution, lapses: float) -> FloatArray:
         f = self.fitted(solution)
@@ -214,7 +210,7 @@ class ChoiceSketch(Sketch):
 
     def _dispersion(self, solution: Solution) -> float:
         """Pearson's, where the comparisons were repeated. Single responses cannot show any."""
-        _, _, yes, trials = self.cells
+        yes, trials = self.cells.yes, self.cells.trials
         spare = len(yes) - map_params(self.m, len(solution.x))
         if self.size < 2 * len(yes) or spare < 10:
             return 1.0
@@ -229,7 +225,7 @@ class ChoiceSketch(Sketch):
         return self, solution.loglik
 
     def settled(self, solution: Solution) -> Self:
-        _, _, yes, trials = self.cells
+        yes, trials = self.cells.yes, self.cells.trials
 
         def loglik(lapses: float) -> float:
             p = self._chances(solution, lapses)
@@ -240,4 +236,4 @@ class ChoiceSketch(Sketch):
     def resampled(self, solution: Solution, rng: np.random.Generator) -> Self:
         trials = self.cells.trials.astype(np.int64)
         yes = rng.binomial(trials, self._chances(solution, self.lapses)).astype(np.float64)
-        return replace(self, cells=self.cells._replace(yes=yes))
+        return replace(self, cells=replace(self.cells, yes=yes))

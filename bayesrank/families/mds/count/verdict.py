@@ -10,9 +10,11 @@ import pandas as pd
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.counting import network
 from bayesrank.families.mds.count.features import features
+from bayesrank.families.mds.count.pooling import pool
 from bayesrank.families.mds.count.robust import robust_p_values
-from bayesrank.families.mds.count.sketches import RatingSketch, Sketch
+from bayesrank.families.mds.count.sketches import ChoiceSketch, RatingSketch, Sketch
 from bayesrank.families.mds.count.survey import Chain, Survey, survey
+from bayesrank.families.mds.data.judgements import Comparisons, Judgements
 from bayesrank.families.mds.geometry import principal
 from bayesrank.families.mds.landscape import Solution
 from bayesrank.protocols.counting import Count
@@ -21,6 +23,8 @@ from bayesrank.protocols.outcome import Finding
 MAX_DIMENSIONS = 20
 #: The nats that a curve must gain. On straight data it gains about 2, and seldom this many.
 _BENT = 6.0
+#: And this many for each pair, or a thousand objects would get a curve that hardly bends.
+_BENT_EACH = 0.01
 
 
 class Verdict(NamedTuple):
@@ -40,7 +44,10 @@ class Verdict(NamedTuple):
         if rank > len(curved.maps):
             return False
         gain = curved.maps[rank - 1].loglik - straight.maps[rank - 1].loglik
-        return bool(gain * curved.sketch.spare(rank) / curved.sketch.size > _BENT)
+        size, pairs = curved.sketch.size, len(curved.sketch.guess)
+        return bool(
+            gain * curved.sketch.spare(rank) / size > max(_BENT, _BENT_EACH * min(size, pairs))
+        )
 
     @property
     def chain(self) -> Chain:
@@ -49,6 +56,13 @@ class Verdict(NamedTuple):
     @property
     def solution(self) -> Solution:
         return self.chain.maps[self.rank - 1]
+
+
+def sketch_of(data: Judgements) -> Sketch:
+    """Where the count starts, whatever model the user chose."""
+    if isinstance(data, Comparisons):
+        return ChoiceSketch(data.m, False, data)
+    return RatingSketch(data.m, False, pool(data.pair, data.subject, data.values, data.pairs))
 
 
 def judge(sketch: Sketch) -> Verdict:

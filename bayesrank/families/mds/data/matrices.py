@@ -1,6 +1,7 @@
 """Matrices, stacks and condensed vectors, as lists of judgements."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,16 @@ from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import InputError, listing
 from bayesrank.data.codes import code_notes, one_column
 from bayesrank.data.inputs import Table, as_square, as_table, blank_zero_triangle
+from bayesrank.families.mds.data.copies import without_copies
+from bayesrank.families.mds.data.judgements import Ratings, check_objects
 from bayesrank.families.mds.geometry import pair_ends
-from bayesrank.families.mds.judgements import check_objects
-from bayesrank.families.mds.ratings import Records
 from bayesrank.families.residuals import sample_rows
 
 #: A matrix is a mirrored triangle if at least this share of its pairs agree.
 _MIRRORED = 0.8
 
 
-def from_matrices(data: Any, similarity: bool) -> Records:
+def from_matrices(data: Any, similarity: bool) -> Ratings:
     """One square matrix, one triangle, a condensed vector, or a stack, list or dict of them."""
     matrices = _layers(data)
     tables = [
@@ -40,7 +41,7 @@ def from_matrices(data: Any, similarity: bool) -> Records:
         diagonals.append(matrix.diagonal())
         differing += odd
     pair, subject, value = map(np.concatenate, (pairs, subjects, values))
-    records = Records(objects, list(matrices), pair, subject, value)
+    records = Ratings(objects, list(matrices), pair, subject, value)
     return dissimilarities(records, np.concatenate(diagonals), similarity, differing)
 
 
@@ -93,7 +94,7 @@ def _matrix(name: str, data: Any) -> Table:
     if getattr(data, "ndim", 2) != 1 and not (
         isinstance(data, list | tuple) and data and np.isscalar(data[0])
     ):
-        return as_square(name, data)
+        return _square(name, data)
     vector = as_table(name, data).values.ravel()
     m = round((1 + np.sqrt(1 + 8 * len(vector))) / 2)
     if m * (m - 1) // 2 != len(vector):
@@ -105,6 +106,28 @@ def _matrix(name: str, data: Any) -> Table:
     matrix = np.full((m, m), np.nan)
     matrix[np.triu_indices(m, 1)] = vector
     return Table(name, matrix, range(m), range(m), False)
+
+
+def _square(name: str, data: Any) -> Table:
+    """Raw rows are told from dissimilarities by their shape, their labels or their triangles."""
+    advice = "If each row describes one object, as sites by species do, use MDS.from_table."
+    table = as_table(name, data)
+    try:
+        table = as_square(name, data)
+    except InputError as error:
+        if table.values.shape[0] == table.values.shape[1] and set(table.rows) & set(table.columns):
+            raise
+        raise InputError(f"{error} {advice}") from None
+    x, below = table.values, np.tri(len(table.values), k=-1, dtype=bool)
+    if len(x) >= 8 and np.isfinite(x).all() and np.ptp(x.diagonal()) > 0:
+        lower, upper = x[below] - x[below].mean(), x.T[below] - x.T[below].mean()
+        unrelated = lower @ upper < 0.2 * np.linalg.norm(lower) * np.linalg.norm(upper)
+        if unrelated and abs(x.diagonal().mean() - x.mean()) < x.std():
+            raise InputError(
+                f"The two triangles of {name} are unrelated, and its diagonal is like the rest, so "
+                f"it does not hold dissimilarities. {advice}"
+            )
+    return table
 
 
 def _in_order(table: Table, first: Table) -> FloatArray:
@@ -146,8 +169,8 @@ def _rounding(values: FloatArray) -> float:
 
 
 def dissimilarities(
-    records: Records, diagonal: FloatArray, similarity: bool, differing: int
-) -> Records:
+    records: Ratings, diagonal: FloatArray, similarity: bool, differing: int
+) -> Ratings:
     """Check the values, and turn similarities round."""
     values, diagonal = records.values, diagonal[np.isfinite(diagonal)]
     if len(values) == 0:
@@ -168,7 +191,7 @@ def dissimilarities(
     if high - low <= 1e-12 * abs(high):
         raise InputError(f"Every pair has the value {high:g}, so there is nothing to map.")
     if similarity:
-        values = diagonal.max(initial=high) - values
+        values, diagonal = (diagonal.max(initial=high) - each for each in (values, diagonal))
     elif len(diagonal) and np.median(diagonal) > low and np.median(diagonal) > np.median(values):
         raise InputError(
             "Objects score higher with themselves than with others, so these are similarities, "
@@ -185,4 +208,12 @@ def dissimilarities(
     )
     given = one_column("the judgements", records.values)
     remarks = [remark] * bool(differing) + code_notes(given, sample_rows(len(values)))
-    return records._replace(values=values, remarks=(*records.remarks, *remarks))
+    present = np.unique(records.subject)  # a subject whose matrix is empty has no parameters
+    records = replace(
+        records,
+        subjects=[records.subjects[i] for i in present],
+        subject=np.searchsorted(present, records.subject),
+        values=values,
+        remarks=(*records.remarks, *remarks),
+    )
+    return without_copies(records, float(diagonal.max(initial=0)))

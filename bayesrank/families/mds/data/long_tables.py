@@ -10,11 +10,9 @@ from bayesrank.core.arrays import IntArray
 from bayesrank.core.errors import InputError, listing, named
 from bayesrank.core.labels import as_text, folded
 from bayesrank.data.inputs import as_table, from_polars, refuse_file_name
-from bayesrank.families.mds.comparisons import Comparisons, tally
+from bayesrank.families.mds.data.judgements import Comparisons, Ratings, check_objects, tally
+from bayesrank.families.mds.data.matrices import dissimilarities, merge_orders
 from bayesrank.families.mds.geometry import pair_number
-from bayesrank.families.mds.judgements import check_objects
-from bayesrank.families.mds.matrices import dissimilarities, merge_orders
-from bayesrank.families.mds.ratings import Records
 
 PAIR_COLUMNS = ("a", "b")
 VALUE_NAMES = ("dissimilarity", "distance", "similarity", "rating", "value")
@@ -126,7 +124,7 @@ def pair_columns(table: Any, a: Any, b: Any, value: Any, subject: Any) -> PairCo
     return PairColumns(frame, ends, value, subject, remarks)
 
 
-def from_pairs(columns: PairColumns, similarity: bool) -> Records:
+def from_pairs(columns: PairColumns, similarity: bool) -> Ratings:
     """A row for each judgement."""
     frame, ends, value, subject, remarks = columns
     if str(value).strip().lower() == "similarity" and not similarity:
@@ -161,7 +159,7 @@ def from_pairs(columns: PairColumns, similarity: bool) -> Records:
         for level in ("pair", "subject")
     )
     return dissimilarities(
-        Records(objects, subjects, pair, by, merged.copy(), tuple(remarks)),
+        Ratings(objects, subjects, pair, by, merged, tuple(remarks)),
         diagonal,
         similarity,
         differing,
@@ -173,16 +171,36 @@ def has_comparisons(table: pd.DataFrame) -> bool:
     return {"a", "b", "c", "response"} <= {str(name).strip().lower() for name in table}
 
 
-def from_comparisons(table: Any) -> Comparisons:
+class ComparisonColumns(NamedTuple):
+    """The user's name for each column. The last three are optional, and found by their own."""
+
+    a: Any = "a"
+    b: Any = "b"
+    c: Any = "c"
+    response: Any = "response"
+    d: Any = None
+    trials: Any = None
+    count: Any = None
+
+
+def from_comparisons(table: Any, columns: ComparisonColumns) -> Comparisons:
     """A row for each trial, or for each comparison with a ``count`` or ``trials`` column."""
     frame, names = _columns(table, {4: "a b c response", 5: "a b c d response"})
-    stimuli = [_find(frame, names, name, "a stimulus") for name in "abcd"[: 3 + ("d" in names)]]
-    response = _find(frame, names, "response", "the responses")
-    totals, weights = ([names[name]] if name in names else [] for name in ("trials", "count"))
+    stimuli = [_find(frame, names, name, "a stimulus") for name in columns[:3]]
+    response = _find(frame, names, columns.response, "the responses")
+    spare = {key: name for key, name in names.items() if name not in (*stimuli, response)}
+    fourth, totals, weights = (
+        [_find(frame, names, name or role, f"`{role}`")] if name or role in spare else []
+        for role, name in zip(columns._fields[4:], columns[4:], strict=True)
+    )
+    stimuli += fourth
+    if len(set(uses := [*stimuli, response, *totals, *weights])) < len(uses):
+        raise InputError(f"One column cannot have two uses, and these are {listing(uses)}.")
     if "frequency" in names and not (totals or weights):
         raise InputError(
             f"Column {listing([names['frequency']])} could count each row's trials, or describe "
-            "its stimuli. If it counts them, call it 'count'. If not, remove it."
+            "its stimuli. If it counts them, call it 'count' or name it with `count`. If not, "
+            "remove it."
         )
     numbers = as_table("The table", frame[[response, *totals, *weights]]).values
     bad = ~np.isfinite(numbers) | (numbers < 0) | (numbers != np.round(numbers))
@@ -195,7 +213,7 @@ def from_comparisons(table: Any) -> Comparisons:
         )
     if weights:
         yes, trials = yes * numbers[:, -1], trials * numbers[:, -1]
-    codes, objects = _codes(frame[stimuli], "A stimulus", names.get("d"))
+    codes, objects = _codes(frame[stimuli], "A stimulus", *fourth)
     check_objects(len(objects), int(trials.sum()))
     a, b, c = codes.T[:3]
     d = codes[:, 3] if len(stimuli) == 4 else np.full(len(codes), -1)
@@ -208,4 +226,4 @@ def from_comparisons(table: Any) -> Comparisons:
         )
     if not (used := trials > 0).any():
         raise InputError("The table has no trials: every count is zero.")
-    return Comparisons(objects, tally(first[used], second[used], yes[used], trials[used]))
+    return tally(objects, first[used], second[used], yes[used], trials[used])

@@ -1,0 +1,1 @@
+"""Judgements as they were given: read, checked and stored. Nothing here fits a model."""

@@ -1,0 +1,1 @@
+"""How judgements arise from distances."""
