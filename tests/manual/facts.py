@@ -138,3 +138,11 @@ def major(page, shown):
     assert rank == plausible[0] == best["parallel"] == page.data.true_rank
     (factors,) = shown["result.tables"].values()
     assert list(factors["items"][:3]) == [5, 5, 5]
+
+
+def evidence(page, shown):
+    table = shown["result.table[["]
+    assert table["evidence_prob"].sum() == pytest.approx(1)
+    assert table["evidence_prob"].idxmax() == table["evidence"].idxmax() >= 3
+    gaps = page.result.table["wbic"] - table["evidence"]
+    np.testing.assert_allclose(shown["result.diagnostics"], gaps)
