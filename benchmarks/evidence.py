@@ -50,7 +50,7 @@ def coverage(seeds=100):
         ("100 group effects, by the bridge", exact.group_effects()["groups"], Evidence, 400),
         ("12 proportions, by a ladder of short rungs", exact.proportions()["own"], Ladder, 50),
     ):
-        sampler = ModelSampler(model, [], 0, 4, 1)
+        sampler = ModelSampler(model, [], 0, 2, 1)
         runs = [method(sampler, np.random.default_rng(seed), draws) for seed in range(seeds)]
         gaps, errors = np.array([(run.value - truth, run.mcse) for run in runs]).T
         bias = f"{gaps.mean():+.3f} ± {gaps.std() / np.sqrt(seeds):.3f}"
@@ -58,7 +58,7 @@ def coverage(seeds=100):
     return markdown(["Model", "Mean error", "Within 2 errors", "Mean bias"], rows)
 
 
-def flags(sets=8):
+def flags(sets=5):
     """The gap is the larger of those at WBIC's choice and at the evidence's."""
     rows = []
     for grid in ("rrr", "ppca", "factor_analysis"):

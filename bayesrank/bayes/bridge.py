@@ -34,8 +34,6 @@ _SLOW_AXES = 4
 #: Up to `_GOOD_GAP` a bridge is as efficient as any, and at `_POOR_GAP` it is lengthened.
 _GOOD_GAP, _POOR_GAP = 1.5, 3.0
 _MAX_LEVELS = 2000
-#: The least error that is reported. For a normal posterior, rounding is all that is left.
-_PRECISION = 1e-4
 
 
 class Bridge:
@@ -142,7 +140,7 @@ class Bridge:
                     self._settle(2 * _FORGET)
                 self._restart(longer)
                 return True
-        if self._joint.error > 0.9 * self.mcse:
+        if self.mcse <= target or self._joint.error > 0.9 * self.mcse:
             return False
         have = len(self._works)
         limit = have + left / (count * self._trip_cost(levels))
@@ -195,7 +193,7 @@ def _joined(forward: FloatArray, reverse: FloatArray) -> tuple[float, float, flo
         return float(first - second)
 
     both = np.r_[reached, reverse.ravel()]
-    value = brentq(imbalance, both.min() - 30, both.max() + 30, xtol=_PRECISION / 100, maxiter=2000)
+    value = brentq(imbalance, both.min() - 30, both.max() + 30, xtol=1e-8, maxiter=2000)
     first, second = (np.exp(logs - logs.max()) for logs in shares(value))
     # A point's trips are dependent. So are neighbouring points, if they are a chain's draws.
     own = second.mean(axis=1)
@@ -205,4 +203,5 @@ def _joined(forward: FloatArray, reverse: FloatArray) -> tuple[float, float, flo
     gap = max(float(np.median(reverse) - np.median(reached)), 0.0)
     # Weights that do not meet only bracket the value, and the delta method cannot see that.
     apart = max(gap - np.log(first.size), 0) / 4
-    return value, float(np.sqrt(variance + apart**2 + _PRECISION**2)), gap
+    # Nor can it see a region that no draw reached, which may hold one draw's share of the mass.
+    return value, float(np.sqrt(variance + apart**2 + first.size**-2)), gap

@@ -13,6 +13,9 @@ from bayesrank.protocols.sampling import Sampler
 
 #: Evaluations of the density that the bridge gets for each of the `draws` that a user asks for.
 _EVALUATIONS = 24
+#: A first estimate with poor overlap tends to be low. It is mended at once if that takes no more
+#: than this share of the default work, about a tenth of a second.
+_CHEAP = 0.02
 
 
 class Evidence:
@@ -47,11 +50,12 @@ def _bridge(sampler: Sampler, rng: np.random.Generator, draws: int | None) -> Br
     if joint is None:
         return None
     bridge = Bridge(joint, rng)
-    if joint.convergence is None:
-        # A family's coordinates are made to be nearly normal, so no ladder would do better.
-        while draws and bridge.spend(1e-3, _EVALUATIONS * draws * sampler.chains):
-            pass
-        return bridge if np.isfinite(bridge.mcse) else None
-    while not bridge.overlaps and bridge.spend(np.inf, joint.affordable / 2):
+    drawn = joint.convergence is not None
+    while not bridge.overlaps and bridge.spend(1.0, joint.affordable * (0.5 if drawn else _CHEAP)):
         pass
-    return bridge if bridge.overlaps else None
+    if drawn:
+        return bridge if bridge.overlaps else None
+    # A family's coordinates are made to be nearly normal, so no ladder would do better.
+    while draws and bridge.spend(1e-3, _EVALUATIONS * draws * sampler.chains):
+        pass
+    return bridge if np.isfinite(bridge.mcse) else None

@@ -14,8 +14,9 @@ from bayesrank.criteria.base import Criterion, Run
 from bayesrank.protocols.family import Bayesian, Likelihood
 from bayesrank.protocols.outcome import Finding
 
-#: The share of the default work that a criterion gets if another one recommends.
-_SIDE_EFFORT = 0.4
+#: The share of the default work that a criterion gets if another one recommends, and if moreover
+#: its own race is among ranks that are not plausible, so that no winner would change the advice.
+_SIDE_EFFORT, _REMOTE_EFFORT = 0.4, 0.12
 #: Two values that differ by less than their error are a tie if that is below this many nats, and
 #: more draws would not make either the clear choice.
 _TIE = 0.5
@@ -47,10 +48,18 @@ class Sampled(Criterion):
         done.update(zip(due, workers.map(first_run, due, self.estimator.subject), strict=True))
         estimates = [done[rank] for rank in run.ranks]
         if options.target is not None:
-            effort = 1.0 if run.rule == self.name else _SIDE_EFFORT
-            refine(estimates, options.target, None if options.mcse else effort, workers)
+            effort = None if options.mcse else self._effort(run, estimates)
+            refine(estimates, options.target, effort, workers)
         run.pick_highest(self.name, np.array([estimate.value for estimate in estimates]))
         run.columns[f"{self.name}_mcse"] = np.array([estimate.mcse for estimate in estimates])
+
+    def _effort(self, run: Run, estimates: list[Any]) -> float:
+        if run.rule == self.name:
+            return 1.0
+        plausible = run.extras.get(run.rule, {}).get("plausible", [run.best[run.rule]])
+        near = contenders(*np.array([(each.value, each.mcse) for each in estimates]).T)
+        distance = abs(np.subtract.outer(np.compress(near, run.ranks), plausible)).min()
+        return _SIDE_EFFORT if distance <= 1 else _REMOTE_EFFORT
 
     def diagnostics(self, run: Run, rank: int) -> dict[str, float]:
         estimate = run.kept[self.name][rank]

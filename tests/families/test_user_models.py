@@ -299,7 +299,7 @@ def test_group_effects_are_found_by_the_evidence_and_wbic_is_flagged():
     known = PAIRS["Group effects"]()
     result = assert_chosen_by_default(known)
     assert result.best["wbic"] == "pooled"
-    assert has_note(result, "Believe the evidence (model 'groups')")
+    assert has_note(result, "is unreliable, and the evidence picks model 'groups'")
     model, truth = known["groups"]
     alone = br.wbic(model, seed=0)
     assert alone.diagnostics["wbic_gap"] == pytest.approx(alone.value - truth, rel=0.2)

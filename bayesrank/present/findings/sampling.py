@@ -27,7 +27,9 @@ def _wbic_far(**facts: Any) -> str:
 
 
 def _wbic_misled(ours: str, theirs: str, **facts: Any) -> str:
-    return f"Believe the evidence ({theirs}) over WBIC ({ours}). {_far(**facts)}"
+    return (
+        f"WBIC's choice of {ours} is unreliable, and the evidence picks {theirs}. {_far(**facts)}"
+    )
 
 
 SENTENCES: dict[str, str | Callable[..., str]] = {
