@@ -15,6 +15,7 @@ from bayesrank.bayes.trace import refine, target_findings
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import Seed, resolve_seed, stream
 from bayesrank.core.compat import to_arviz
+from bayesrank.core.errors import InputError
 from bayesrank.core.options import Options
 from bayesrank.core.progress import progress_bar
 from bayesrank.core.threads import Workers, count_cores, serial_blas
@@ -69,13 +70,19 @@ class EvidenceResult:
     diagnostics: dict[str, float]
     notes: list[str]
     settings: dict[str, Any]
-    sampler: ModelSampler
+    sampler: ModelSampler | None
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The mean log-likelihood at each temperature. It is sampled when first asked for."""
+        if self.sampler is None:
+            raise InputError("The model was not pickled with this result. Ask for `curve` first.")
         with serial_blas:
             return temperature_curve(self.sampler, stream(self.settings["seed"], "temperatures"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A compiled model cannot be pickled, and the numbers should be."""
+        return vars(self) | {"sampler": None}
 
     def __repr__(self) -> str:
         return "\n- ".join([f"Log evidence {self.value:.3f} ± {self.mcse:.3f}", *self.notes])

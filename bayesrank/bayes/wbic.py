@@ -65,8 +65,10 @@ class WBIC:
         It is just precise enough to say whether WBIC is near it. Both are NaN if it cannot be had.
         """
         trace, rng = self._trace, np.random.default_rng(self._check_seed)
-        if not np.ptp(trace.draws.loglik) and not trace.sampler.collapsed:
-            return self.value, 0.0
+        if not np.ptp(loglik := trace.draws.loglik):  # there is nothing to sample
+            return float(
+                loglik[0, 0] - trace.sampler.collapsed / 2 * np.log1p(trace.sampler.n)
+            ), 0.0
         if (joint := trace.sampler.joint(rng, None, trace.draws.values)) is None:
             return np.nan, np.nan
         bridge, budget = Bridge(joint, rng), min(joint.affordable / 2, _ROUGH_EVALUATIONS)

@@ -67,7 +67,7 @@ class Sampled(Criterion):
 
     def findings(self, run: Run) -> Iterator[Finding]:
         values, errors = run.columns[self.name], run.columns[f"{self.name}_mcse"]
-        near = [i for i in np.argsort(-values) if contenders(values, errors)[i]]
+        near = sorted(np.flatnonzero(contenders(values, errors)), key=lambda i: -values[i])
         yield from target_findings(
             self.estimator.subject, float(errors[near].max()), run.options.mcse
         )

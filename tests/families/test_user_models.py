@@ -1,9 +1,11 @@
+import pickle
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from pymc.distributions.transforms import ordered
 from scipy import special, stats
 
 import bayesrank as br
@@ -13,7 +15,8 @@ from bayesrank.bayes.tempering import STRETCH, temper
 from bayesrank.bayes.trace import Trace
 from bayesrank.bayes.wbic import WBIC
 from bayesrank.core.arrays import stream
-from bayesrank.core.compat import arviz, group
+from bayesrank.core.compat import arviz, group, interpret_function
+from bayesrank.families.user_models.joint import is_normalised
 from bayesrank.families.user_models.sampler import ModelSampler
 from benchmarks.exact import PAIRS
 from models.rrr import rrr
@@ -326,6 +329,25 @@ def test_a_mode_that_no_chain_of_the_posterior_visits_still_counts():
     assert result.mcse < 0.15
 
 
+@pytest.mark.parametrize(
+    ("prior", "normalised"),
+    [
+        (lambda: pm.Dirichlet("x", [2.0, 3, 4]), True),
+        (lambda: pm.ZeroSumNormal("x", 0.7, shape=3), True),
+        (lambda: pm.MvStudentT("x", 9, mu=[0, 0], scale=np.eye(2) + 0.5), True),
+        (lambda: pm.Beta("x", 2, 3, shape=2), True),
+        (lambda: pm.Normal("x", shape=2, transform=ordered, initval=[0, 1]), False),
+    ],
+)
+def test_a_prior_is_taken_as_normalised_only_if_it_integrates_to_one(prior, normalised):
+    with pm.Model() as model:
+        prior()
+    (value,), grid = model.value_vars, np.linspace(-6, 6, 41)
+    logp = interpret_function([value], [model.logp()])
+    mass = sum(np.exp(logp([a, b])[0]) for a in grid for b in grid) * 0.3**2
+    assert is_normalised(model, []) == (abs(mass - 1) < 0.02) == normalised
+
+
 def test_wbic_is_left_out_where_only_the_evidence_is_right(tmp_path):
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("z", shape=N), 1, observed=Y)
@@ -338,7 +360,10 @@ def test_wbic_is_left_out_where_only_the_evidence_is_right(tmp_path):
 
 
 def test_the_curve_of_temperatures_has_its_closed_form():
-    curve = br.evidence(regression(1), seed=0).curve
+    result = br.evidence(regression(1), seed=0)
+    with pytest.raises(br.InputError, match="Ask for `curve` first"):
+        _ = pickle.loads(pickle.dumps(result)).curve
+    curve = result.curve
     truth = [exact(1, beta=beta)[0] for beta in curve["beta"]]
     assert_within_error((curve["loglik"], curve["loglik_mcse"]), (truth, 0), errors=5)
 
