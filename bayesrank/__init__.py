@@ -65,6 +65,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "sklearn":  # an optional extra, so it is not in `__all__`
+        return import_module("bayesrank.sklearn")
     if name not in _HOMES:
         raise AttributeError(f"module 'bayesrank' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"bayesrank.{_HOMES[name]}"), name)

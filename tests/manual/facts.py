@@ -43,6 +43,13 @@ def cointegration(page, shown):
     assert "1 major long-run relation" in shown["bayesrank coint"]
 
 
+def sklearn(page, shown):
+    assert page.pca.n_components_ in (3, 4)
+    assert shown["cross_val_score"] > 0.9
+    assert shown["FactorAnalysis("].columns[0] == "factoranalysis0"
+    assert page.regression.n_components_ == br.RRR.simulated(seed=0).true_rank
+
+
 def command(page, shown):
     assert br.load("run.nc").rank == br.RRR.simulated(seed=0).true_rank
     assert shown["bayesrank show"] in shown["bayesrank rrr"]
