@@ -60,8 +60,15 @@ def _arrival(sent: bytes) -> str | None:
 
 
 def _arrival_at_worker(jobs: int, sent: bytes) -> str | None:
-    (fault,) = joblib.Parallel(jobs)([joblib.delayed(_arrival)(sent)])
-    return fault
+    # One for each worker, so that they do their imports side by side.
+    trials = [joblib.delayed(_arrival)(sent)] * joblib.effective_n_jobs(jobs)
+    return max((fault for fault in _pool(jobs)(trials) if fault), default=None)
+
+
+def _pool(jobs: int) -> Any:
+    """joblib keeps its workers for as long as these arguments stay the same."""
+    # Large arrays are mapped, and by default could not be changed in place.
+    return joblib.Parallel(jobs, return_as="generator_unordered", mmap_mode="c")
 
 
 def _here(plan: Plan, cells: list[Cell], may_move: bool) -> Iterator[Record]:
@@ -97,9 +104,7 @@ def _on_workers(plan: Plan, cells: list[Cell], jobs: int) -> Iterator[Record]:
 
 
 def _parallel(plan: Plan, cells: list[Cell], jobs: int) -> Iterator[Record]:
-    # Large arrays are mapped, and by default could not be changed in place.
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered", mmap_mode="c")
-    return parallel(joblib.delayed(plan)(cell) for cell in cells)
+    return _pool(jobs)(joblib.delayed(plan)(cell) for cell in cells)
 
 
 def _alone(plan: Plan, cell: Cell, jobs: int) -> Record:
