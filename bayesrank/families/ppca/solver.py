@@ -39,9 +39,11 @@ class PPCASolver(Solver):
         """The positive eigenvalues of the working covariance of complete data."""
         root = self.sample.root / self.scale
         count = self.sample.exact_rank or min(self.sample.n_rows - 1, *root.shape)
-        if len(root) < root.shape[1]:
+        if self.n <= self.sample.p:
             values = np.linalg.eigvalsh(root @ root.T)[::-1][:count]
-            if values[-1] > 1e-7 * values[0]:
+            # Squaring costs digits. The last eigenvalue of nearly square data is tiny by nature,
+            # and only the last ranks depend on it.
+            if values[-1] > 1e-11 * values[0] and values[count // 2] > 1e-7 * values[0]:
                 return values / self.n
         values = np.linalg.svd(root, compute_uv=False)[:count] ** 2 / self.n
         wide = self.n <= self.sample.p and self.sample.exact_rank is None

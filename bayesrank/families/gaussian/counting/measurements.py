@@ -46,7 +46,7 @@ def correct_measurements(
     if survey is not None:
         cleaned = cleaned._replace(weights=cleaned.weights * np.sqrt(survey))
     findings, z, scales = _findings(cleaned), cleaned.centred(), cleaned.scales
-    weights, unequal_rows = cleaned.weights[:, None], cleaned.unequal_rows
+    weights, unequal_rows, clipped = cleaned.weights[:, None], cleaned.unequal_rows, cleaned.clipped
     del cleaned, data
     (n, p), ones, lags = z.shape, weights, 0
     found: dict[str, float] = {}
@@ -103,7 +103,8 @@ def correct_measurements(
     # allowances are those at which the test held its level in simulations.
     ratio *= (1 + 3 / unequal_rows if unequal_rows else 1) / np.sqrt(1 - len(gaps[0]) / z.size)
     ratio *= 1.0 if survey is None else dependence.weight_allowance(survey, p)
-    equal = None if "smooth_noise" in found else scales**-2
+    # Heavy tails make equal variances differ by chance, more than the test for them allows.
+    equal = None if "smooth_noise" in found or clipped else scales**-2
     roots, sizes = plain.roots[: len(spectrum)], np.sqrt(plain.variances)
     if lags or "groups" in found:
         sizes = sizes if known else np.sqrt(moments.variances)
