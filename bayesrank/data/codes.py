@@ -121,4 +121,4 @@ def off_scale_notes(table: Table) -> list[str]:
     return [
         f"Most columns are items answered from {low:g} to {high:g}, unlike {named('column', odd)}, "
         "which were analysed with them. If those are not items, leave them out."
-    ] * bool(odd)
+    ] * (0 < len(odd) <= max(8, len(fitting) / 8))

@@ -26,7 +26,7 @@ def autocorrelation(residuals: FloatArray, basis: FloatArray, left: FloatArray) 
     random, so that only the *order* of the rows can give a finding.
     """
     n, free = len(residuals), len(residuals) - basis.shape[1]
-    total, shares = np.vdot(residuals, residuals), left / left.sum()
+    total, shares = np.einsum("ij,ij->", residuals, residuals), left / left.sum()
     error = np.sqrt(max(shares @ shares - 1 / free, 1e-12) / n)
     values: list[float] = []
     for lag in range(1, min(_MOST_LAGS, max(n // 12, 1)) + 1):

@@ -124,13 +124,15 @@ def _noise_variances(
     residuals: FloatArray, gaps: Any, discrete: Any, state: Cleaned
 ) -> tuple[FloatArray, FloatArray]:
     """Factors for the rows, with median 1, and for the columns, that outlying cells hardly move."""
-    squares = np.square(residuals / state.scales, dtype=np.float32)
+    squares = np.divide(residuals, state.scales, out=np.empty(residuals.shape, np.float32))
+    squares **= 2
+    capped = np.empty_like(squares)
     counts = len(gaps) - gaps.sum(axis=0), gaps.shape[1] - gaps.sum(axis=1)
     cap = np.where(discrete, np.inf, _CAP).astype(np.float32)
     rows = (state.weights**-2).astype(np.float32)
     columns = (1 / rows) @ squares / counts[0].astype(np.float32) + 1e-12
     for _ in range(4):
-        capped = np.minimum(squares, np.outer(rows, cap * columns))
+        np.minimum(squares, np.outer(rows, cap * columns, capped), out=capped)
         rows = capped @ (1 / columns) / counts[1].astype(np.float32)
         # A row that is predicted almost exactly, as one of zeros is, must not take over.
         rows = np.maximum(rows / max(np.median(rows), 1e-12), 0.05)

@@ -76,7 +76,8 @@ def correct_measurements(
         in_rows = down.score > (2 if "ordered_rows" in found else CRITICAL)
         in_columns = across.score > (1 if "smooth_noise" in found else CRITICAL) and ordered_columns
         if curved and rank > known:
-            z -= _curvature(z, residuals * np.sqrt(rung.psi), weights)
+            residuals *= np.sqrt(rung.psi)
+            z -= _curvature(z, residuals, weights)
         elif in_groups and groups is not None:
             found["groups"] = shared = dependence.intraclass(residuals, groups)
             z, ones = (dependence.group_whitened(a, groups, shared) for a in (z, ones))
