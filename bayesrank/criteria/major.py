@@ -12,9 +12,9 @@ from bayesrank.criteria.base import HEADROOM, Choice, Criterion, Run
 from bayesrank.protocols.counting import Count, Counting
 from bayesrank.protocols.outcome import Finding, Outcome
 
-#: The plausible ranks are the likeliest that together have this probability, but no more than a
-#: user would look at.
-_COVERAGE, _MOST_PLAUSIBLE = 0.95, 4
+#: A rank is plausible from this probability, among no more than a user would look at. Of all
+#: rules with one average number of ranks, a fixed threshold holds the true one most often.
+_PLAUSIBLE, _MOST_PLAUSIBLE = 0.03, 5
 
 
 class Major(Criterion):
@@ -40,10 +40,8 @@ class Major(Criterion):
         run.record({"major_prob": count.probabilities}, 0.0)
         run.record({"p_robust": count.p_values})
         order = np.argsort(-count.probabilities, kind="stable")[:_MOST_PLAUSIBLE]
-        enough = int(np.searchsorted(count.probabilities[order].cumsum(), _COVERAGE)) + 1
-        plausible = list(
-            dict.fromkeys([*(order[:enough] + first).tolist(), *count.levels.values()])
-        )
+        likely = order[: max(np.count_nonzero(count.probabilities >= _PLAUSIBLE), 1)] + first
+        plausible = list(dict.fromkeys([*likely.tolist(), *count.levels.values()]))
         run.choose("major", plausible[0])
         run.choose("robust", count.detectable)
         run.extras[self.name] = {
