@@ -14,7 +14,7 @@ from bayesrank.protocols.outcome import Finding, Outcome
 
 #: A rank is plausible from this probability, among no more than a user would look at. Of all
 #: rules with one average number of ranks, a fixed threshold holds the true one most often.
-_PLAUSIBLE, _MOST_PLAUSIBLE = 0.03, 5
+_PLAUSIBLE, _MOST_PLAUSIBLE = 0.04, 5
 
 
 class Major(Criterion):
