@@ -125,6 +125,7 @@ GRIDS = {
     ),
 }
 NAMES = {
+    "major": "major",
     "lrt": "calibrated test",
     "bic": "BIC",
     "sbic": "sBIC",
@@ -195,7 +196,7 @@ def hit_rates(name):
                 family,
                 [setting],
                 count,
-                ["bic", "sbic"],
+                ["major", "bic", "sbic"],
                 ranks=range(rank + 4) if bootstrapped else None,
             )
         )

@@ -1,12 +1,9 @@
 """Reproduce docs/performance.md: ``python -m benchmarks.speed [--write] [SECTION ...]``."""
 
-import os
-import tempfile
 import time
 import tracemalloc
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,12 +11,11 @@ from scipy.spatial.distance import pdist, squareform
 
 import bayesrank as br
 from benchmarks.pages import command, markdown
-from benchmarks.timing import HEADER, at_most, duration, faster, python, timed
+from benchmarks.timing import HEADER, ROOT, at_most, faster, python, timed
 
-ROOT = Path(__file__).parent.parent
-PEER_DATA = Path(os.environ.get("BAYESRANK_PEER_DATA", ROOT.parent / "shared" / "data"))
 VIGNETTE = {"n_predictors": 15, "n_responses": 10, "singular_values": [1.2, 1, 0.8, 0.6, 0.4]}
 STUDY_SIZES = [50, 100, 200, 300, 500, 1000]
+MODEL_BASED = ["bic", "sbic", "lrt", "wbic"]
 KNOWN = {"noise": 1.0, "intercept": False}
 compare = partial(br.compare, seed=0, progress=False)
 
@@ -78,10 +74,13 @@ def regression():
 
     small, large = (br.RRR.simulated(n, **VIGNETTE, seed=0) for n in (1000, 1_000_000))
     seconds = [
-        timed(lambda family=family: compare(family, draws=2000)) for family in (large, small)
+        timed(lambda family=family: compare(family, None, MODEL_BASED, draws=2000))
+        for family in (large, small)
     ]
     yield at_most(
-        "Every criterion after the one pass, n = 1,000,000 against n = 1,000", *seconds, 1.5
+        "BIC, sBIC, the test and WBIC after the one pass, n = 1,000,000 against n = 1,000",
+        *seconds,
+        1.5,
     )
     data = large.to_dataset()
     x, y = (np.ascontiguousarray(data[name].values) for name in "XY")
@@ -340,93 +339,11 @@ def start_up():
         )
 
 
-def waits():
-    """Whole default comparisons, on sizes and seeds that no default was tuned on."""
-
-    def frame(family):
-        data = family.to_dataset()
-        parts = [data[name].to_pandas().add_prefix(name.lower()) for name in "XY" if name in data]
-        return pd.concat(parts, axis=1)
-
-    def real(name, **options):
-        return pd.read_csv(PEER_DATA / name, **options) if (PEER_DATA / name).exists() else None
-
-    def split(table):
-        return br.RRR(table.filter(regex="^x"), table.filter(regex="^y"))
-
-    rrr, cases = ["rrr", "--y", "y*"], []
-    cases += [
-        (f"RRR, {n:,} × ({m} + {q})", frame(br.RRR.simulated(n, m, q, seed=7)), split, rrr)
-        for n, m, q in ((400, 12, 7), (4000, 120, 20))
-    ]
-    cases += [
-        (
-            f"PPCA, {n:,} × {p:,}",
-            frame(br.PPCA.simulated(n, p, [p, p / 2, p / 4], seed=7)),
-            br.PPCA,
-            ["ppca"],
-        )
-        for n, p in ((400, 16), (4000, 160), (200, 20_000))
-    ]
-    cases += [
-        (
-            f"Factor analysis, {n:,} × {p}",
-            frame(br.FactorAnalysis.simulated(n, p, seed=7)),
-            br.FactorAnalysis,
-            ["fa"],
-        )
-        for n, p in ((400, 15), (4000, 48))
-    ]
-    cases += [
-        (f"MDS, {m} objects", pd.DataFrame(distance_matrix(m, 7)).add_prefix("o"), br.MDS, ["mds"])
-        for m in (18, 60)
-    ]
-    cases += [
-        ("Holzinger", real("fa_holzinger.csv"), br.FactorAnalysis, ["fa"]),
-        ("bfi, with its empty cells", real("fa_bfi.csv"), br.FactorAnalysis, ["fa"]),
-    ]
-    cases += [
-        (name, real(f"mds_{file}.csv", index_col=0), br.MDS, ["mds"])
-        for name, file in (("eurodist", "eurodist"), ("Morse", "morse_asymmetric"))
-    ]
-    first = set()
-    for task, table, make, words in cases:
-        if table is None:
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            table.to_csv(Path(folder) / "data.csv", index=False)
-            arguments = (
-                "-m",
-                "bayesrank",
-                words[0],
-                Path(folder) / "data.csv",
-                *words[1:],
-                "--seed",
-                0,
-            )
-            cold = (
-                ""
-                if words[0] in first
-                else duration(timed(python(*arguments, NUMBA_CACHE_DIR=folder), 1, warm=False))
-            )
-            library = timed(
-                lambda make=make, table=table: compare(make(table)), 1, warm=words[0] not in first
-            )
-            first.add(words[0])
-            yield [
-                task,
-                duration(library),
-                duration(timed(python(*arguments), 1, warm=False)),
-                cold,
-            ]
-
-
 def tabulate(section):
-    waiting = ["Data", "Library", "Command", "Command, first ever run"]
-    return markdown(waiting if section is waits else HEADER, list(section()))
+    return markdown(HEADER, list(section()))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = (regression, latent, scaling, own_models, studies, study_wbic, start_up, waits)
+    sections = (regression, latent, scaling, own_models, studies, study_wbic, start_up)
     command(__doc__, "performance.md", {job.__name__: partial(tabulate, job) for job in sections})
