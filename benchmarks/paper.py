@@ -83,6 +83,10 @@ def _processor():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def _seconds(job):
+    return timed(job, 3), timed(job, 3, warm=False, clock=_processor)
+
+
 def against_r():
     with tempfile.TemporaryDirectory() as folder:
         script, survey = Path(folder, "fa.R"), os.environ.get("BAYESRANK_SURVEY")
@@ -92,20 +96,18 @@ def against_r():
             rows = br.FactorAnalysis.simulated(5000, 50, [0.7] * 5, seed=0).sample.data
             items = pd.DataFrame(np.digitize(rows, [-1.2, -0.4, 0.3, 1.1]) + 1)
             items.add_prefix("q").to_csv(survey, index=False)
-        ours = python(
-            *("-m", "bayesrank", "fa", survey, "--criteria", "major", "--fit"),
-            # An installed package has its bytecode, and a checkout may be unable to keep it.
-            PYTHONDONTWRITEBYTECODE="",
-            PYTHONPYCACHEPREFIX=str(Path(folder, "bytecode")),
-        )
+        # An installed package has its bytecode, and a checkout may be unable to keep it.
+        bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        line = ("-m", "bayesrank", "fa", survey, "--criteria", "major")
 
         def theirs():
             subprocess.run(["Rscript", script, survey], check=True, capture_output=True)
 
-        rows = [
-            faster(task, timed(ours, **clock), timed(theirs, **clock), 2)
-            for task, clock in (("Elapsed time", {}), ("Processor time", {"clock": _processor}))
-        ]
+        rows, baseline = [], _seconds(theirs)
+        for task, more in (("The rank and each factor's items", ()), ("With `--fit`", ("--fit",))):
+            both = zip(_seconds(python(*line, *more, **bytecode)), baseline, strict=True)
+            for clock, pair in zip(("elapsed", "processor"), both, strict=True):
+                rows.append(faster(f"{task}, {clock} time", *pair, 2))
     return markdown(HEADER, rows)
 
 

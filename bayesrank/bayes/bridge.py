@@ -10,13 +10,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import brentq
 
 from bayesrank.bayes.annealing import Path, Population
 from bayesrank.bayes.convergence import ess
 from bayesrank.bayes.normal import POINTS_FOR_CORRELATIONS, Normal, fitted
 from bayesrank.bayes.trace import MAX_DRAWS, more_draws, sampling_findings, spaced
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import optimize
 from bayesrank.protocols.outcome import Finding
 from bayesrank.protocols.sampling import Joint
 
@@ -193,7 +193,7 @@ def _joined(forward: FloatArray, reverse: FloatArray) -> tuple[float, float, flo
         return float(first - second)
 
     both = np.r_[reached, reverse.ravel()]
-    value = brentq(imbalance, both.min() - 30, both.max() + 30, xtol=1e-8, maxiter=2000)
+    value = optimize.brentq(imbalance, both.min() - 30, both.max() + 30, xtol=1e-8, maxiter=2000)
     first, second = (np.exp(logs - logs.max()) for logs in shares(value))
     # A point's trips are dependent. So are neighbouring points, if they are a chain's draws.
     own = second.mean(axis=1)

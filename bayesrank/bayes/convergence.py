@@ -5,10 +5,10 @@ These are ArviZ's ``rhat(method="rank")`` and ``ess(method="mean")``, after Veht
 """
 
 import numpy as np
-from scipy import fft
 from scipy.special import ndtri
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.deferred import fft
 
 _FOLDS = 4
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import re
 import sys
 from collections.abc import Callable
@@ -282,6 +284,11 @@ def show(file: Path, **options: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input ends it with one line on standard error and status 2."""
+    if arguments is None:
+        # The process is the command's own. Searching the libraries' many objects for cycles, as
+        # they are imported and again at the exit, would take a third of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors=SPELL)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Figure", "pm", "xr"]
+__all__ = ["Figure", "fft", "optimize", "pm", "xr"]
 
 
 class _Module:
@@ -20,5 +20,7 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
     from matplotlib.figure import Figure
+    from scipy import fft, optimize
 else:
+    fft, optimize = _Module("scipy.fft"), _Module("scipy.optimize")
     pm, xr, Figure = _Module("pymc"), _Module("xarray"), Any  # `Figure` is only for annotations

@@ -33,7 +33,8 @@ def unit_of(cell: object) -> str:
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
     """The mark that these cells prove to be the decimal one."""
     proven, unsure, whole = set(), [], False
-    for cell in (_SYMBOLS.sub("", cell) for cell in islice(cells, _MOST_CELLS) if is_number(cell)):
+    distinct = dict.fromkeys(islice(cells, _MOST_CELLS))
+    for cell in (_SYMBOLS.sub("", cell) for cell in distinct if is_number(cell)):
         marks = re.findall("[.,]", cell)
         if _GROUPED.fullmatch(cell):
             unsure.append(cell)
