@@ -71,6 +71,11 @@ def factor_analysis(page, shown):
     assert list(loadings.abs().idxmax(axis=1)) == [1, 2, 1, 2, 1, 2, 1, 2, 1]
     assert correlations.iloc[0, 1] == pytest.approx(0.3, abs=3 / np.sqrt(300))
     np.testing.assert_allclose(uniquenesses + communalities, 1, atol=1e-4)
+    indices, reliability, intervals = shown["fit.indices,"]
+    assert indices["rmsea"] < 0.05
+    assert list(reliability["items"]) == [5, 4]
+    assert len(intervals) == 9 * 2 + 1
+    assert list(shown["named.scores()"]) == ["even", "odd"]
 
 
 def file_format(page, shown):

@@ -114,6 +114,14 @@ def test_the_command_takes_weights_and_writes_scores_and_tables(table, tmp_path,
     np.testing.assert_allclose(loadings.iloc[:, :3], fit.loadings, atol=1e-5)
 
 
+def test_an_spss_files_questions_reach_the_commands_tables(table, tmp_path, capsys):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    table = table.set_axis(list("abcdefgh"), axis=1).assign(wt=np.arange(300) % 3 + 1)
+    pyreadstat.write_sav(table, tmp_path / "in.sav", column_labels={"c": "I feel calm"})
+    main(f"fa {tmp_path}/in.sav --criteria major --weights wt --drop h --missing=-99 --fit".split())
+    assert re.search(r"(?m)^c .*\*.* I feel calm$", capsys.readouterr().out)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

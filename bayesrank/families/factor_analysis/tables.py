@@ -29,9 +29,9 @@ def reading_order(pattern: FloatArray, general: bool) -> IntArray:
 
 
 def loadings(table: pd.DataFrame, rotation: str, rank: int, latent: bool) -> pd.DataFrame:
-    """``table`` has a column for each factor, and then others."""
+    """``table`` has a column for each factor, then the communality and the uniqueness."""
     order = reading_order(table.iloc[:, :rank].to_numpy(), rotation == "bifactor")
-    stuck = pick(table.index, table["uniqueness"].between(1e-6, 1.05 * FLOOR))
+    stuck = pick(table.index, table.iloc[:, rank + 1].between(1e-6, 1.05 * FLOOR))
     heywood = f" The uniqueness of {listing(stuck)} is next to zero (a Heywood case)." * bool(stuck)
     return annotated(
         table.iloc[order],

@@ -19,7 +19,7 @@ _EXACT = (
 
 
 def sample_notes(sample: Sample) -> Iterator[str]:
-    """What a reader of any criterion should know. It needs no fit."""
+    """What a reader of any criterion should know, with what can change the rank first."""
     if sample.exact_rank is not None:
         yield _EXACT.format(rank=sample.exact_rank)
     if sample.data is not None:
@@ -27,6 +27,16 @@ def sample_notes(sample: Sample) -> Iterator[str]:
         table = Table("X", sample.data[rows], range(len(rows)), sample.columns, True)
         yield from code_notes(Table("X", sample.data, sample.rows, sample.columns, True), rows)
         yield from off_scale_notes(table)
+    if sample.exact_rank is None and (copies := _copied_columns(sample)):
+        yield (
+            f"Among {named('column', copies)}, some are copies of others. Drop the copies: "
+            "they look like signal."
+        )
+    if sample.data is None and 0.5 < sample.variances.min() <= sample.variances.max() < 0.995:
+        yield (
+            "The diagonal was taken as variances, but it is all between 0.5 and 1, as "
+            "reliabilities are. If the other entries are correlations, put ones there."
+        )
     if sample.constants is not None:
         yield (
             f"X is constant in {named('column', sample.constants.dropna().index)}. They were left "
@@ -45,16 +55,6 @@ def sample_notes(sample: Sample) -> Iterator[str]:
         yield (
             f"Cells are empty in {sample.layout.missing.any(axis=1).sum():,} of the rows. All "
             "their other cells are used, which assumes that the cells are missing at random."
-        )
-    if sample.exact_rank is None and (copies := _copied_columns(sample)):
-        yield (
-            f"Among {named('column', copies)}, some are copies of others. Drop the copies: "
-            "they look like signal."
-        )
-    if sample.data is None and 0.5 < sample.variances.min() <= sample.variances.max() < 0.995:
-        yield (
-            "The diagonal was taken as variances, but it is all between 0.5 and 1, as "
-            "reliabilities are. If the other entries are correlations, put ones there."
         )
 
 

@@ -31,7 +31,8 @@ def available(fit: GaussianFit) -> dict[str, Plot]:
         kinds["loadings"] = loadings
     if fit.rank and fit.source and fit.source().sample.data is not None:
         kinds["scores"] = scores
-    if fit.latent:  # the posterior is that of the answers as numbers
+    # The posterior is that of independent rows, with the answers as numbers.
+    if fit.latent or (fit.source and fit.source().sample.groups is not None):
         return {name: partial(_without_draws, plot) for name, plot in kinds.items()}
     return kinds
 
