@@ -14,12 +14,10 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 import bayesrank as br
-from bayesrank.core.options import Options
-from bayesrank.core.threads import Workers
-from bayesrank.selection.evaluation import evaluate
+from bayesrank.frequentist.ratio_tests import RatioTests
 from benchmarks.accuracy import GRIDS, SEED, describe
-from benchmarks.pages import command, markdown
-from benchmarks.timing import HEADER, at_most, faster, timed
+from benchmarks.pages import DOCS, command, markdown
+from benchmarks.timing import HEADER, at_most, faster, python, release, timed
 from training.regressions import KINDS, regression
 
 SETS = 400
@@ -32,38 +30,21 @@ def major(*data, **options):
 
 
 def blemishes():
-    """The level and hit rates on fresh draws of the training simulator."""
+    """On fresh draws of the training simulator, with the weakest component twice the noise's."""
     rows = []
     for kind in KINDS:
         found = []
         for index in range(SETS):
-            x, y, options, rank = regression(
-                np.random.default_rng([SEED, index]), kind, 2, (100, 2000)
-            )
-            result = compare(
-                br.RRR(x, y, **options),
-                range(min(rank + 3, x.shape[1] + 1, y.shape[1] + 1)),
-                ["major", "lrt"],
-            )
-            p = result.table.loc[rank, ["p_robust", "p_next"]]
-            found.append(
-                [*(p <= 0.05).where(p.notna()), result.rank == rank, result.best["lrt"] == rank]
-            )
-        rates = np.nanmean(np.array(found, float), axis=0)
-        rows.append(
-            [
-                kind.replace("_", " "),
-                *(f"{rate:.3f}" for rate in rates[:2]),
-                *(f"{rate:.2f}" for rate in rates[2:]),
-            ]
-        )
-    header = [
-        "Rows",
-        "Robust test rejects",
-        "Exact test rejects",
-        "Major is right",
-        "Exact test is right",
-    ]
+            rng = np.random.default_rng([SEED, index])
+            x, y, options, rank = regression(rng, kind, 2, (100, 2000))
+            family = br.RRR(x, y, **options)
+            result = compare(family, criteria=["major"])
+            exact = RatioTests(family, "auto", 0.05, 19, index)(rank).get("p_next", np.nan)
+            found.append([result.table.loc[rank, "p_robust"], exact, result.rank == rank])
+        *p_values, right = np.array(found).T
+        levels = (f"{np.mean(p[np.isfinite(p)] <= 0.05):.3f}" for p in p_values)
+        rows.append([kind.replace("_", " "), *levels, f"{right.mean():.2f}"])
+    header = ["Rows", "Robust test rejects", "Calibrated test rejects", "Major number is right"]
     return f"{markdown(header, rows)}\n\n{SETS} data sets a row."
 
 
@@ -116,8 +97,11 @@ def survey(rng):
         (np.eye(p, rank) + rng.normal(0, 0.5, (p, rank)) * (rng.random((p, rank)) < 0.4))
         for p in (m, q)
     )
-    y = x @ (left * rng.uniform(0.2, 1, rank)) @ right.T + noise
-    return br.RRR(x, np.round(y) if rng.random() < 0.3 else y), rank
+    mean = x @ (left * rng.uniform(0.2, 1, rank)) @ right.T
+    y = np.round(mean + noise) if rng.random() < 0.3 else mean + noise
+    sizes = np.linalg.svd((mean - mean.mean(axis=0)) / np.std(y - mean), compute_uv=False)
+    edge = np.sqrt(m - rank + 1) + np.sqrt(q - rank + 1)
+    return judged(br.RRR(x, y), rank) | {"visible": rank == 0 or sizes[rank - 1] > edge}
 
 
 def wide(rng, correlation, size):
@@ -133,9 +117,11 @@ def wide(rng, correlation, size):
 def calibration():
     streams = [np.random.default_rng([SEED, index]) for index in range(4 * SETS)]
     wides = (wide(rng, rng.choice([0, 0.5, 0.9]), rng.uniform(1, 6)) for rng in streams[: 2 * SETS])
+    surveys = pd.DataFrame(map(survey, streams))
     sources = {
         "Both grids of criteria.md": pd.concat([on_grid("rrr"), on_grid("rrr_held_out")]),
-        "Surveys and series": pd.DataFrame(judged(*survey(rng)) for rng in streams),
+        "Surveys and series": surveys,
+        "Those whose weakest component tops the noise": surveys[surveys["visible"]],
         "150 predictors on 100 rows": pd.DataFrame(judged(br.RRR(x, y), r) for x, y, r in wides),
     }
     edges, rows = [0, 0.6, 0.8, 0.9, 0.95, 1], []
@@ -190,20 +176,33 @@ def ridge(sets=SETS // 4):
     return f"{markdown(header, rows)}\n\n{sets} data sets a row."
 
 
+CLEAN = """
+import sys, time, numpy as np, threadpoolctl, bayesrank as br
+n, rng, seconds = int(sys.argv[1]), np.random.default_rng(0), []
+x = rng.normal(size=(n, 15))
+y = x[:, :3] @ rng.normal(size=(3, 10)) + rng.normal(size=(n, 10))
+with threadpoolctl.threadpool_limits(1):
+    for _ in range(7):
+        start = time.process_time()
+        br.compare(br.RRR(x, y), criteria=sys.argv[2:], seed=0, cores=1, progress=False)
+        seconds.append(time.process_time() - start)
+print(np.median(seconds))
+"""
+
+
 def speed():
     def arrays(n, **options):
         data = br.RRR.simulated(n, 15, 10, seed=1, **options).to_dataset()
         return data["X"].values, data["Y"].values
 
-    def exact(x, y):
-        """The tests alone, without the checks and the held-out R² that a comparison adds."""
-        return evaluate(br.RRR(x, y), None, Options(("lrt",)), 0, Workers())
-
     rows = []
     for n in (300, 10_000, 1_000_000):
-        data = arrays(n)
-        task = f"The major number of {n:,} clean rows, against the exact test"
-        rows.append(at_most(task, cpu(partial(major, *data)), cpu(partial(exact, *data)), 3))
+        ours, theirs = (
+            float(python("-P", "-c", CLEAN, n, name, PYTHONPATH=str(folder))().stdout)
+            for name, folder in (("major", DOCS.parent), ("lrt", release()))
+        )
+        task = f"The major number of {n:,} clean rows, against the exact test of 0.2.0"
+        rows.append(at_most(task, ours, theirs, 3))
     large, small = (cpu(partial(major, *arrays(n, noise_df=3)), 3) for n in (200_000, 20_000))
     rows.append(at_most("With heavy tails, 200,000 rows against 20,000", large, small, 15))
     x, y, _ = wide(np.random.default_rng(0), 0.5, 3)

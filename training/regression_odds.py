@@ -7,10 +7,9 @@ from scipy.special import logsumexp
 import bayesrank as br
 from bayesrank.core.options import Options
 from bayesrank.core.threads import serial_blas
-from bayesrank.families.rrr.counting.major import features
 from training.regressions import regression, wide
 
-RULES = {"TESTED": (regression, 6000), "HELD_OUT": (wide, 2500)}
+RULES = {"TESTED": (regression, 5000), "HELD_OUT": (wide, 2000)}
 
 
 def example(simulator, index):
@@ -18,7 +17,7 @@ def example(simulator, index):
     rng = np.random.default_rng([7, index])
     x, y, options, rank = simulator(rng)
     found = br.RRR(x, y, **options)._counter.evidence(0, Options(), rng)
-    steps = features(found.deciding, found.gains)
+    steps = found.features
     sums = np.vstack([np.zeros(steps.shape[1]), steps.cumsum(axis=0)])
     return sums - sums[rank]
 

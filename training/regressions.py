@@ -117,8 +117,8 @@ def regression(rng, kind=None, strength=None, sizes=(40, 4000)):
     x, e, groups, cost = _rows(kind, rng, rng.normal(size=(n, m)), rng.normal(size=(n, q)))
     edge = (np.sqrt(m - rank + 1) + np.sqrt(q - rank + 1)) * np.sqrt(cost / (n - m - q))
     weakest = edge * (strength or max(rng.lognormal(np.log(2.2), 0.6), 0.7))
-    steps = rng.exponential(_between(rng, 0.1, 0.8), rank) * (np.arange(rank) > 0)
-    values = weakest * np.exp(steps.cumsum())
+    steps = rng.exponential(_between(rng, 0.1, 1.3), rank) * (np.arange(rank) > 0)
+    values = weakest * np.exp(steps.cumsum().clip(max=4))
     y = x @ (_frame(rng, m, rank) * values) @ _frame(rng, q, rank).T + e
     options = {} if groups is None else {"groups": groups}
     if rng.random() < 0.2:

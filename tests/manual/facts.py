@@ -122,6 +122,11 @@ def rrr(page, shown):
     assert correlations.iloc[0] == pytest.approx(abs(np.corrcoef(x.T, y.T)[0, 1]), abs=1e-5)
     centred = page.X.head() - page.X.mean()
     np.testing.assert_allclose(predicted, page.Y.mean() + centred @ coefficients)
+    best = shown["br.compare(br.RRR(A, B"]
+    assert best["major"] == 0 < best["lrt"]
+    rank, _, held_out = shown["ridged.rank,"]
+    assert rank == 2
+    assert held_out.loc[2].item() > held_out.loc[1].item() > 0
 
 
 def studies(page, shown):

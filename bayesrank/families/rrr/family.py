@@ -134,13 +134,13 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
         self._design, self.n = self._observations.design, len(self._observations.data)
         #: None for a ridge fit, whose reason is then kept.
         self._solver: Complete | None = None
-        self._why_ridge = "A ridge fit was asked for"
+        self._why_ridge = "A ridge fit has no maximised likelihood."
         try:
             self._solver = None if ridge else maximum_likelihood(self._observations)
         except Unidentified as refusal:
             if ridge is False:
                 raise
-            self._why_ridge = refusal.fact
+            self._why_ridge = f"{refusal.fact}, so the fit is a ridge one, not maximum likelihood."
         self._counter = Counter(self._observations, self._solver, ridge)
         with serial_blas:
             self.ranks = range((self._solver.top if self._solver else self._counter.top) + 1)
@@ -159,7 +159,7 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
     @property
     def _likelihood(self) -> Complete:
         if self._solver is None:
-            raise InputError(f"This needs a maximum-likelihood fit. {self.objection('bic')}")
+            raise InputError(f"This needs a maximum-likelihood fit. {self._why_ridge}")
         return self._solver
 
     @property
@@ -171,7 +171,7 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
 
     def objection(self, criterion: str) -> str | None:
         if self._solver is None and criterion in (*_BY_LIKELIHOOD, *_SAMPLED):
-            return f"{self._why_ridge}, so the fit is a ridge one, and not of maximum likelihood."
+            return self._why_ridge
         if isinstance(self._solver, Incomplete) and criterion in _SAMPLED:
             return "The samplers need a Y with no empty cells."
         return None
@@ -369,7 +369,7 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
         told = {"robust": robust, "others": len(options.criteria) > robust}
         kinds = (kind for kind in _BLEMISHES[: None if robust else -2] if kind in found)
         findings = [Finding(f"regression_{kind}", found[kind] | told) for kind in kinds]
-        if self._solver is None and options.criteria == ("major",) and not self._ridge:
+        if self._solver is None and not self._ridge:
             findings.append(Finding("ridge_fit", {"why": self._why_ridge}))
         elif self._solver and self._counter.by_validation and robust:
             findings.append(Finding("nearly_saturated", {"dof": self._design.dof}))

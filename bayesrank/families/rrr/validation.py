@@ -163,12 +163,16 @@ class Validation:
 
         The errors come from the ``blocks`` of rows, which are taken to be independent.
         """
-        sums = np.zeros((blocks.max() + 1, self.folds[0].observed.shape[1]))
+        products, squares = sums = np.zeros((2, blocks.max() + 1, self.folds[0].observed.shape[1]))
         for fold in self.folds:
-            np.add.at(sums, blocks[fold.rows], fold.observed * fold.predicted)
-        total, sizes = sums.sum(axis=0), np.bincount(blocks)
-        spread = norms(sums - np.outer(sizes / len(blocks), total))
-        real = spread > 1e-12 * spread.max()  # beyond an exact fit there is only rounding
+            for each, other in zip(sums, (fold.observed, fold.predicted), strict=True):
+                np.add.at(each, blocks[fold.rows], other * fold.predicted)
+        # The sandwich error of the slope on the prediction, with each block left out of that slope.
+        total, shares = products.sum(axis=0), squares / (squares.sum(axis=0) + 1e-300)
+        spread = norms((products - shares * total) / np.maximum(1 - shares, 1e-3))
+        real = (
+            squares.sum(axis=0) > 1e-16 * squares.sum()
+        )  # beyond an exact fit there is only rounding
         return np.where(real, total / spread / np.sqrt(_REUSE), -np.inf), total
 
 

@@ -14,6 +14,7 @@ SENTENCES = {
 
 
 def sentences(findings: Iterable[Finding]) -> list[str]:
-    """The notes that tell of these findings. Some findings need none."""
+    """The notes that tell of these findings. Some need none, and some are told by another."""
     forms = ((SENTENCES[kind], facts) for kind, facts in findings)
-    return list(filter(None, ((f if callable(f) else f.format)(**facts) for f, facts in forms)))
+    notes = [(form if callable(form) else form.format)(**facts) for form, facts in forms]
+    return [note for note in notes if note and not any(n.endswith(f" {note}") for n in notes)]

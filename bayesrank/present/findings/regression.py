@@ -64,12 +64,12 @@ def _copies(labels: list[Any], count: int, robust: bool, others: bool) -> str:
     )
 
 
-def _serial(correlation: float, clear: bool, robust: bool, others: bool) -> str:
+def _serial(correlation: float, notable: bool, robust: bool, others: bool) -> str:
     size = f" (by {correlation:.2f} on average, for neighbours)" * (abs(correlation) >= 0.1)
     return (
         f"The noise of nearby rows is correlated{size}. {_allowed(robust, others)} If the rows are "
         "repeated measures and no time series, pass `groups`."
-    ) * clear
+    ) * notable
 
 
 def _groups(count: int, correlation: float, robust: bool, others: bool) -> str:
@@ -93,7 +93,7 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
     "regression_groups": _groups,
     "regression_uneven": _noise("The size of the noise varies with X."),
     "regression_tails": _noise("The noise is not normal, or some rows have great leverage."),
-    "ridge_fit": "{why}, so the fit is a ridge one.",
+    "ridge_fit": "{why}",
     "nearly_saturated": "The predictors leave only {dof} degrees of freedom, so the major number "
     "was found by cross-validating ridge fits. `ridge=True` gives such fits, which predict better.",
     "no_response": lambda rows, count: (

@@ -89,8 +89,13 @@ def test_wide_predictors_and_empty_cells_go_together(tables):
     x = x @ rng.normal(size=(5, 120)) + 0.5 * rng.normal(size=(80, 120))
     result = compare(br.RRR(x, y), None)
     assert result.rank == 2
-    complete = br.RRR(x, tables[1][:80], ridge=result.fit().penalty).fit(2).predict(x)
-    slope = np.polyfit(complete.values.ravel(), result.fit().predict(x).values.ravel(), 1)[0]
+    # With the five true predictors, maximum likelihood serves. Filling in means would shrink.
+    narrow = tables[0][:80]
+    ours, theirs = (
+        br.RRR(x, y, ridge=10).fit(2).predict(x),
+        br.RRR(narrow, y).fit(2).predict(narrow),
+    )
+    slope = np.polyfit(theirs.values.ravel(), ours.values.ravel(), 1)[0]
     assert slope == pytest.approx(1, abs=0.05)
 
 

@@ -24,6 +24,9 @@ _BUNDLES = 256
 #: A series is cut into blocks of about this length, within these counts. Long blocks hold the
 #: level when the filter is wrong, and in simulations 14 lost hardly any power beside 40.
 _LENGTH, _FEWEST_BLOCKS, _MOST_BLOCKS = 60, 14, 40
+#: Blocks are this short unless the dependence adds this share to a variance, or the noise has
+#: this correlation in some direction. Many blocks are more powerful where X has few sharp steps.
+_SHORT, _HARM, _NOTABLE = 5, 0.2, 0.3
 #: With fewer groups than this, flipping their signs can hardly reject.
 FEWEST_GROUPS = 10
 #: Noise that is this persistent in some direction outlasts a block, so it is differenced.
@@ -135,28 +138,30 @@ def _allow_for_order(
     n, noise = len(parts.y), _bounded(standardised(parts))
     x = cleaning(columns if watched is None else columns._replace(x=watched)).x
     walks = order.wandering(x := net_of(x, parts.fixed))
-    first, p = order.serial(noise, parts.terms)
-    dependent = p < LEVEL or (p < _SUSPECT and order.serial(x / norms(x), parts.fixed).p < LEVEL)
-    if dependent and order.sorted_by_response(columns):
-        return
-    if not dependent:
+    every, first, p = order.serial(noise, parts.terms)
+    of_x = order.serial(x / norms(x), parts.fixed) if p < _SUSPECT else None
+    if of_x is None or min(p, of_x.p) >= LEVEL:
         if walks.any() and watched is None and order.feeds_back(x[:, walks], noise):
-            cleaning.found["feedback"] = {"x": np.flatnonzero(walks).tolist()}
+            cleaning.found["feedback"] = {"x": np.flatnonzero(walks)}
         return
-    drifting = order.wandering(parts.y)
-    integrated = walks.any() and drifting.any()
-    if integrated:
-        facts = {"x": np.flatnonzero(walks).tolist(), "y": np.flatnonzero(drifting).tolist()}
-        cleaning.found["integrated"] = facts
-    cleaning.found["serial"] = {"correlation": float(np.clip(first[0], -1, 1)), "clear": p < LEVEL}
-    cleaning.blocks = runs(n, int(np.clip(n // _LENGTH, _FEWEST_BLOCKS, _MOST_BLOCKS)))
-    smoothest = order.persistence(parts.residuals)
-    if smoothest > _PERSISTENT or (integrated and smoothest > 0.3) or (integrated and n < 100):
+    if order.sorted_by_response(columns):
+        return
+    smoothest, drifting = order.persistence(parts.residuals), order.wandering(parts.y)
+    if integrated := p < LEVEL and walks.any() and drifting.any():
+        cleaning.found["integrated"] = {"x": np.flatnonzero(walks), "y": np.flatnonzero(drifting)}
+    # By this share the dependence adds to the variance of a cross-product of X and the noise.
+    strong = 2 * every @ of_x.every > _HARM or smoothest > _NOTABLE
+    count = np.clip(n // _LENGTH, _FEWEST_BLOCKS, _MOST_BLOCKS)
+    cleaning.blocks = runs(n, int(count if strong else np.clip(n // _SHORT, count, _BUNDLES)))
+    cleaning.found["serial"] = {
+        "correlation": float(np.clip(first[0], -1, 1)),
+        "notable": bool(strong and p < LEVEL and not integrated),
+    }
+    if smoothest > _PERSISTENT or (integrated and (smoothest > _NOTABLE or n < 100)):
         cleaning.steps.append(partial(whitened, correlations=np.array([1.0])))
         cleaning.found["differenced"] = {}
         parts = split(cleaning(columns))
-        noise = _bounded(standardised(parts))
-        first = order.serial(noise, parts.terms).correlations
+        first = order.serial(_bounded(standardised(parts)), parts.terms).correlations
         if first[0] < 0:  # undoing that would bring the walk back
             return
     cleaning.steps.append(partial(whitened, correlations=first))

@@ -37,6 +37,7 @@ class Evidence(NamedTuple):
 
     p_values: FloatArray  #: NaN where none was made
     gains: FloatArray
+    shape: tuple[int, int, int] | None  #: predictors, responses and degrees of freedom, if tested
     tested: int  #: how many of the tests the answer rests on
     kind: str  #: ``"law"``, ``"flips"`` or ``"held_out"``
 
@@ -44,6 +45,15 @@ class Evidence(NamedTuple):
     def deciding(self) -> FloatArray:
         """The p-values that do not depend on how many ranks are shown."""
         return np.where(np.arange(len(self.p_values)) < self.tested, self.p_values, 1.0)
+
+    @property
+    def features(self) -> FloatArray:
+        """What the probability of each rank is read from."""
+        edges = np.full(len(self.gains), np.inf)
+        if self.shape is not None:
+            m, q = (np.sqrt(side - np.arange(len(edges))) for side in self.shape[:2])
+            edges = (m + q) ** 2 / np.maximum(self.shape[2] - q**2, 1)
+        return major.features(self.deciding, self.gains, edges)
 
 
 class Counter:
@@ -163,7 +173,7 @@ class Counter:
             gains, (m, q, dof) = tests.gains, tests.shape
         if normal and dof > q + 1:  # the formula needs that room
             p_values = largest_root_p(gains, m, q, dof)
-            return Evidence(p_values, gains, _needed(p_values, options.alpha), "law")
+            return Evidence(p_values, gains, (m, q, dof), _needed(p_values, options.alpha), "law")
         seed = int(rng.integers(2**63))
         p_values, cheap = (
             np.full(len(gains), np.nan),
@@ -173,7 +183,7 @@ class Counter:
             if rank >= _needed(p_values, options.alpha) and (rank > top or not cheap):
                 break
             p_values[rank] = self._tests(rank).p_value(rank, options, stream(seed, "flips", rank))
-        return Evidence(p_values, gains, _needed(p_values, options.alpha), "flips")
+        return Evidence(p_values, gains, (m, q, dof), _needed(p_values, options.alpha), "flips")
 
     def _tests(self, rank: int) -> FlipTests:
         return self._flips(rank) if isinstance(self._solver, Incomplete) else self._shared_tests
@@ -199,7 +209,7 @@ class Counter:
             x = Predictors.of(columns)
             validation = Validation(x, columns.y, labels, self._design.full, self._penalty)
         scores, gains = (each[: len(validation.x.values)] for each in validation.scores(blocks))
-        return Evidence(stdtr(blocks.max(), -scores), gains, len(scores), "held_out")
+        return Evidence(stdtr(blocks.max(), -scores), gains, None, len(scores), "held_out")
 
     def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
         """Both numbers."""
@@ -209,9 +219,7 @@ class Counter:
         found = self.evidence(top, options, rng)
         detectable, minor = int(np.argmin(np.r_[found.deciding, 1] <= options.alpha)), None
         weights = major.HELD_OUT if found.kind == "held_out" else major.TESTED
-        chances = (
-            major.chances(found.deciding, found.gains, weights) if found.tested else np.ones(1)
-        )
+        chances = major.chances(found.features, weights) if found.tested else np.ones(1)
         chances = major.held_to(chances, detectable)
         if detectable and found.kind != "held_out":
             sizes = np.sqrt(found.gains / (1 + found.gains))[:detectable]

@@ -10,26 +10,31 @@ from scipy.special import ndtr, ndtri, softmax
 from bayesrank.core.arrays import FloatArray
 
 #: For the columns of `features`: after the tests of canonical correlations, and held-out ones.
-TESTED = (-1.47, 1.38, 1.34, -1.53, -1.03, 0.78, 0.38)
-HELD_OUT = (-2.32, 1.66, 1.44, -0.47, -0.56, 0.15, -0.64)
+TESTED = (-0.13, 0.7, 1.06, -2.58, -1.88, 0.44, 0.9, 2.19)
+HELD_OUT = (-1.53, 1.24, 1.15, -1.12, -0.9, 0.06, -0.63, 0.0)
 #: A component is minor if its canonical correlation is below Cohen's (1988) "small", and below
 #: this share of the first: it then explains under 1% of its variate, and a ninth of what that does.
 SMALL, _SHARE = 0.1, 1 / 3
 
 
-def features(p_values: FloatArray, gains: FloatArray) -> FloatArray:
-    """A row for each component. ``p_values`` are 1 for those that were not tested."""
+def features(p_values: FloatArray, gains: FloatArray, edges: FloatArray) -> FloatArray:
+    """A row for each component. ``p_values`` are 1 for those that were not tested.
+
+    ``edges`` are the gains that clean noise would have. A few blocks cannot give a very small
+    p-value, and a gain far beyond its edge makes up for that.
+    """
     z, first = -ndtri(p_values.clip(1e-12, 0.98)), np.arange(len(p_values)) == 0
     logs = np.log(gains.clip(1e-300))
     # Components tend to be of a size, so a doubtful one after a much larger one is likely noise.
-    fall = np.r_[0, -np.diff(logs)].clip(0, 4) * (z > 0)
+    fall = np.r_[0, -np.diff(logs)].clip(0, 2)
+    excess = (logs - np.log(edges)).clip(0, 3) * (z / 2).clip(0, 1)
     after = np.r_[z[1:], 0].clip(0, 3)
-    return np.c_[np.ones(len(z)), z, (z - 1.5).clip(0), first, fall, after, first[::-1]]
+    return np.c_[np.ones(len(z)), z, (z - 1.5).clip(0), first, fall, after, first[::-1], excess]
 
 
-def chances(p_values: FloatArray, gains: FloatArray, weights: tuple[float, ...]) -> FloatArray:
-    """That each rank from 0 is that of the coefficients."""
-    return np.asarray(softmax(np.r_[0, (features(p_values, gains) @ weights).cumsum()]))
+def chances(steps: FloatArray, weights: tuple[float, ...]) -> FloatArray:
+    """That each rank from 0 is that of the coefficients, from the `features` of the components."""
+    return np.asarray(softmax(np.r_[0, (steps @ weights).cumsum()]))
 
 
 def without_minor(probabilities: FloatArray, correlations: FloatArray, n: int) -> FloatArray:

@@ -22,7 +22,8 @@ _SMOOTH = 0.05
 class Serial(NamedTuple):
     """The dependence of rows on earlier ones, pooled over the columns."""
 
-    correlations: FloatArray  #: from lag 1 to the last that stands out, which may be a season
+    every: FloatArray  #: the correlations from lag 1
+    correlations: FloatArray  #: up to the last that stands out, which may be a season
     p: float  #: of there being none: at lag 1, at a later lag, or in any one column
 
 
@@ -36,7 +37,7 @@ def serial(columns: FloatArray, terms: FloatArray) -> Serial:
     tails = 2 * ndtr(-np.abs(pooled) * q / np.sqrt(np.vdot(inner, inner) / n))
     single = np.abs(np.einsum("ij,ij->j", columns[1:], columns[:-1]) + made[0]).max()
     p = min(tails[0], 2 * len(lags) * tails.min(), 4 * q * ndtr(-single * np.sqrt(free)))
-    return Serial(pooled[: np.flatnonzero(tails < LEVEL).max(initial=0) + 1], float(p))
+    return Serial(pooled, pooled[: np.flatnonzero(tails < LEVEL).max(initial=0) + 1], float(p))
 
 
 def persistence(columns: FloatArray) -> float:
@@ -53,7 +54,9 @@ def wandering(columns: FloatArray) -> NDArray[np.bool_]:
     """Which columns, net of the controls, look like random walks (Sargan and Bhargava 1983)."""
     n, steps = len(columns), np.diff(columns, axis=0)
     ratio = (norms(steps) / norms(columns)) ** 2
-    return np.asarray((ratio < max(min(_WALK / n, 0.8), _SMOOTH)) & (n >= 20))
+    # An indicator or a dose in sorted rows is smooth too, but it hardly ever moves.
+    moving = (np.abs(steps) > 1e-9 * norms(columns) / np.sqrt(n)).mean(axis=0) > 0.25
+    return np.asarray((ratio < max(min(_WALK / n, 0.8), _SMOOTH)) & moving & (n >= 20))
 
 
 def feeds_back(series: FloatArray, noise: FloatArray) -> bool:
