@@ -1,7 +1,4 @@
-"""Reproduce the tables of docs/rrr.md: ``python -m benchmarks.regression [--write] [SECTION ...]``
-
-Nothing was fitted or tuned on the simulators here but those imported from `training`.
-"""
+"""Reproduce the tables of docs/rrr.md: ``python -m benchmarks.regression [--write] [SECTION ...]``"""
 
 import time
 from functools import cache, partial
@@ -119,7 +116,7 @@ def calibration():
     wides = (wide(rng, rng.choice([0, 0.5, 0.9]), rng.uniform(1, 6)) for rng in streams[: 2 * SETS])
     surveys = pd.DataFrame(map(survey, streams))
     sources = {
-        "Both grids of criteria.md": pd.concat([on_grid("rrr"), on_grid("rrr_held_out")]),
+        "The held-out grid of criteria.md": on_grid("rrr_held_out"),
         "Surveys and series": surveys,
         "Those whose weakest component tops the noise": surveys[surveys["visible"]],
         "150 predictors on 100 rows": pd.DataFrame(judged(br.RRR(x, y), r) for x, y, r in wides),

@@ -219,8 +219,7 @@ class Counter:
         found = self.evidence(top, options, rng)
         detectable, minor = int(np.argmin(np.r_[found.deciding, 1] <= options.alpha)), None
         weights = major.HELD_OUT if found.kind == "held_out" else major.TESTED
-        chances = major.chances(found.features, weights) if found.tested else np.ones(1)
-        chances = major.held_to(chances, detectable)
+        chances = major.chances(found.features, weights, detectable) if found.tested else np.ones(1)
         if detectable and found.kind != "held_out":
             sizes = np.sqrt(found.gains / (1 + found.gains))[:detectable]
             chances = major.without_minor(chances, sizes, len(self._design.rows))

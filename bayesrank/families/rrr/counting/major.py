@@ -12,6 +12,9 @@ from bayesrank.core.arrays import FloatArray
 #: For the columns of `features`: after the tests of canonical correlations, and held-out ones.
 TESTED = (-0.13, 0.7, 1.06, -2.58, -1.88, 0.44, 0.9, 2.19)
 HELD_OUT = (-1.53, 1.24, 1.15, -1.12, -0.9, 0.06, -0.63, 0.0)
+#: How steeply components fall is a guess of the simulator's, so this much of that feature counts
+#: against one that was detected. In full it cost 1.4 points on the clean grid of docs/criteria.md.
+_FALL, _DOUBT = 4, 0.68
 #: A component is minor if its canonical correlation is below Cohen's (1988) "small", and below
 #: this share of the first: it then explains under 1% of its variate, and a ninth of what that does.
 SMALL, _SHARE = 0.1, 1 / 3
@@ -32,9 +35,15 @@ def features(p_values: FloatArray, gains: FloatArray, edges: FloatArray) -> Floa
     return np.c_[np.ones(len(z)), z, (z - 1.5).clip(0), first, fall, after, first[::-1], excess]
 
 
-def chances(steps: FloatArray, weights: tuple[float, ...]) -> FloatArray:
+def chances(steps: FloatArray, weights: tuple[float, ...], detectable: int) -> FloatArray:
     """That each rank from 0 is that of the coefficients, from the `features` of the components."""
-    return np.asarray(softmax(np.r_[0, (steps @ weights).cumsum()]))
+    terms = steps * weights
+    terms[:detectable, _FALL] *= _DOUBT
+    probabilities = softmax(np.r_[0, terms.sum(axis=1).cumsum()])
+    # What is not detected at the user's α may be nearly as likely, and never the likeliest.
+    most = 0.98 * probabilities[: detectable + 1].max()
+    probabilities[detectable + 1 :] = probabilities[detectable + 1 :].clip(max=most)
+    return np.asarray(probabilities / probabilities.sum())
 
 
 def without_minor(probabilities: FloatArray, correlations: FloatArray, n: int) -> FloatArray:
@@ -44,10 +53,3 @@ def without_minor(probabilities: FloatArray, correlations: FloatArray, n: int) -
     minor[1 : len(correlations)] = ndtr((limit - correlations[1:]) * np.sqrt(n))
     beyond = probabilities[::-1].cumsum()[::-1][1:] * (1 - np.maximum.accumulate(minor))
     return np.asarray(-np.diff(np.r_[1, beyond, 0])).clip(0)
-
-
-def held_to(probabilities: FloatArray, detectable: int) -> FloatArray:
-    """What is not detected at the user's α may be nearly as likely, and never the likeliest."""
-    held = probabilities.copy()
-    held[detectable + 1 :] = held[detectable + 1 :].clip(max=0.98 * held[: detectable + 1].max())
-    return np.asarray(held / held.sum())

@@ -34,7 +34,7 @@ def serial(columns: FloatArray, terms: FloatArray) -> Serial:
     made = np.array([np.vdot(terms[lag:], terms[:-lag]) / free for lag in lags])
     pooled = np.array([np.vdot(columns[lag:], columns[:-lag]) / q for lag in lags]) + made
     inner = columns.T @ columns if q < n else columns @ columns.T
-    tails = 2 * ndtr(-np.abs(pooled) * q / np.sqrt(np.vdot(inner, inner) / n))
+    tails = 2 * ndtr(-np.abs(pooled) * q / np.sqrt(np.vdot(inner, inner) / n + 1e-300))
     single = np.abs(np.einsum("ij,ij->j", columns[1:], columns[:-1]) + made[0]).max()
     p = min(tails[0], 2 * len(lags) * tails.min(), 4 * q * ndtr(-single * np.sqrt(free)))
     return Serial(pooled, pooled[: np.flatnonzero(tails < LEVEL).max(initial=0) + 1], float(p))
