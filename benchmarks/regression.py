@@ -1,4 +1,4 @@
-"""Reproduce the tables of docs/rrr.md: ``python -m benchmarks.regression [--write] [SECTION ...]``"""
+"""The tables of docs/rrr.md: ``python -m benchmarks.regression [--write] [SECTION ...]``"""
 
 import time
 from functools import cache, partial
