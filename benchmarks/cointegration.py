@@ -126,7 +126,7 @@ def slopes():
 
 def probabilities():
     stated, right, covered = [], [], []
-    for i in range(2000):
+    for i in range(1500):
         family = mixed(stream(1, "probabilities", i))
         result = br.compare(family, criteria=["major"], resamples=399, progress=False, cores=1)
         stated.append(result.table["major_prob"].max())

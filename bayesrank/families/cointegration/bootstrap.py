@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, stream
 from bayesrank.core.threads import checkpoint, lazy
@@ -55,8 +56,9 @@ class Bootstrap:
 
     def samples(self, rank: int, count: int, rng: np.random.Generator) -> FloatArray:
         """The largest-root and the trace statistic of ``count`` samples from the rank's fit."""
-        model, narrow, parts = self.model, self._restricted, []
-        source = narrow if narrow and narrow.drift_p(model, rank) > _DRIFT_LEVEL else model
+        model, parts = self.model, []
+        # At a rank above the true one, the restricted term fits a drift by a false relation.
+        source = self._restricted if self.drift_p[: rank + 1].min() > _DRIFT_LEVEL else model
         (n, width), blocks = model.columns.shape, -(-count // LANES)
         step = max(int(_BLOCK_WORK / (LANES * n * width**2)), 1)
         for done in range(0, blocks, step):
@@ -66,9 +68,15 @@ class Bootstrap:
         return np.hstack(parts)[:, :count]
 
     @lazy
-    def _restricted(self) -> Vecm | None:
+    def _restricted(self) -> Vecm:
         case = _RESTRICTED.get(self.model.series.deterministic)
-        return None if case is None else self.model.with_terms(case)
+        return self.model if case is None else self.model.with_terms(case)
+
+    @lazy
+    def drift_p(self) -> FloatArray:
+        """At each rank, the test that a free constant or trend could be within the relations."""
+        gains = np.maximum(2 * (self.model.logliks - self._restricted.logliks), 0)
+        return np.append(chdtrc(np.arange(len(gains) - 1, 0, -1), gains[:-1]), 1.0)
 
     def _judged(self, rank: int, draws: FloatArray, alpha: float) -> RankTests:
         # The statistics of the data go first. A sample that exploded counts as reaching them.

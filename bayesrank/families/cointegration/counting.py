@@ -18,7 +18,7 @@ from bayesrank.families.cointegration.volatility import weighted
 from bayesrank.protocols.counting import Count
 from bayesrank.protocols.outcome import Finding
 
-#: A drift at this level may pass for a relation, and one at the second is worth a note anyway.
+#: A drift at this level may pass for a relation, and one at the second is allowed for anyway.
 _DRIFT_SUSPECTED, _DRIFT_CLEAR = 0.05, 1e-3
 #: Volatility that changes by more than this factor is worth a note.
 _UNEVEN = 2.0
@@ -35,6 +35,12 @@ class Steps(NamedTuple):
     rank: int
     drift_p: float  #: of a drift that the model as given lacks; 1 if that is no concern
 
+    @property
+    def unevenness(self) -> float:
+        """The highest volatility over the lowest, as the tests weighted for it."""
+        weights = self.bootstrap.model.weights
+        return float(weights.max() / weights.min())
+
 
 class Counter:
     """Steps up from rank 0 until a test does not reject."""
@@ -49,18 +55,18 @@ class Counter:
 
     @lazy
     def _drifting(self) -> Bootstrap:
-        return Bootstrap(self._robust.model.with_terms("constant"))
+        return Bootstrap(weighted(self.bootstrap.model.with_terms("constant")))
 
     def steps(self, options: Options) -> Steps:
         """A restricted constant can only fit a drift by a false relation, which is not counted."""
         model, rank = self._robust.model, _first_kept(self._robust, options)
         if model.series.deterministic == "restricted_constant":
-            free = self._drifting
-            chances = [model.drift_p(free.model, each) for each in range(model.series.width + 1)]
+            free, chances = self._drifting, self._drifting.drift_p
             if min(chances[: rank + 1]) < _DRIFT_SUSPECTED:
                 other = _first_kept(free, options)
-                if chances[other] < (_DRIFT_SUSPECTED if other < rank else _DRIFT_CLEAR):
-                    return Steps(free, other, chances[other])
+                least = float(chances[: other + 1].min())
+                if least < _DRIFT_CLEAR or (other < rank and chances[other] < _DRIFT_SUSPECTED):
+                    return Steps(free, other, least)
         return Steps(self._robust, rank, 1.0)
 
     def p_values(self, top: int, options: Options) -> FloatArray:
@@ -75,7 +81,7 @@ class Counter:
             odds = log_odds(self.p_values(last, options), options.alpha, series.n, series.width)
             if odds.max() - odds[-1] > _NEGLIGIBLE:
                 break
-        widened, uneven = steps.bootstrap is not self._robust, self._robust is not self.bootstrap
+        widened, uneven = steps.bootstrap is not self._robust, steps.unevenness > 1
         return Count(
             self.p_values(max(top, last), options),
             steps.rank,
@@ -102,11 +108,11 @@ class Counter:
 
     def findings(self, options: Options) -> Iterator[Finding]:
         """What the robust test allowed for, if the user should know."""
-        steps, weights = self.steps(options), self._robust.model.weights
+        steps = self.steps(options)
         if steps.bootstrap is not self._robust:
             yield Finding("series_drift", {"p": steps.drift_p, "rank": steps.rank})
-        if "major" in options.criteria and (ratio := weights.max() / weights.min()) > _UNEVEN:
-            yield Finding("series_volatility", {"ratio": ratio})
+        if "major" in options.criteria and steps.unevenness > _UNEVEN:
+            yield Finding("series_volatility", {"ratio": steps.unevenness})
 
 
 def _robust_p(bootstrap: Bootstrap, rank: int, options: Options) -> float:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, orth, solve_triangular
-from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import lazy, serial_blas
@@ -101,11 +100,6 @@ class Vecm:
 
     def with_terms(self, deterministic: str) -> Vecm:
         return Vecm(self.series._replace(deterministic=deterministic), self.weights)
-
-    def drift_p(self, free: Vecm, rank: int) -> float:
-        """The test that this model's restricted term need not be as ``free`` has it."""
-        gain = max(2 * (free.logliks[rank] - self.logliks[rank]), 0)
-        return float(chdtrc(self.series.width - rank, gain)) if rank < self.series.width else 1.0
 
     def roots(self, rank: int) -> NDArray[Any]:
         """The autoregression's complex roots, largest first, less the rank's unit roots."""

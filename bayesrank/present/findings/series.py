@@ -50,8 +50,8 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
     "series_seasonal_root": "The fit of rank {rank} has a cycle that hardly dies out (a root of "
     "{root:.3f}). If the series are seasonal, give `seasons` or adjust them first.",
     "series_volatility": "Volatility changes over time, by a factor of {ratio:.1f}. The robust "
-    "test weights the periods for that, and so has more power than the others. The fit's standard "
-    "errors do not allow for it.",
+    "test gives the calm periods more weight. The other criteria, the fit and its standard errors "
+    "do not.",
     "series_lag_too_short": _lag_too_short,
     "series_jump": "Series {name!r} jumps by {size:.0f} usual shocks in row {row}. If that is a "
     "slip, correct it. If it is an event, give it a dummy in `exog`: a lasting shift can hide a "

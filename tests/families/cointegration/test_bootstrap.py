@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.datasets import macrodata
 
 import bayesrank as br
 from bayesrank.core.options import DETERMINISTIC, Options
@@ -117,6 +118,17 @@ def test_a_drift_is_not_counted_as_a_relation_under_the_default_terms():
     assert 'deterministic="constant"' in result.notes[0]
     assert has_note(compare(br.Cointegration(y), ["lrt"]), "drift", "the rank is 1")
     assert not has_note(compare(br.Cointegration(y, deterministic="constant"), None), "drift")
+
+
+def test_the_rank_that_allows_for_a_drift_is_the_one_that_a_free_constant_gives():
+    accounts = np.log(macrodata.load_pandas().data[["realcons", "realinv", "realgdp"]])
+    default, free = (
+        compare(br.Cointegration(accounts, 2, terms), ["major"])
+        for terms in ("restricted_constant", "constant")
+    )
+    pd.testing.assert_frame_equal(default.table, free.table)
+    # With a drift and one common trend, the limit law is χ² with one degree of freedom.
+    assert free.tables["statistics and their critical values"].loc[2, "trace at 5%"] < 6
 
 
 def test_the_p_values_depend_on_neither_seed_cores_nor_other_criteria():
