@@ -147,5 +147,5 @@ _METHOD = (
     "took the first rank that was not rejected at α = {alpha:g}. Its probability comes from the "
     "p-values, by a formula fitted to simulations."
 )
-_WIDENED = " The series drift, so these tests had an unrestricted constant."
-_WEIGHTED = " They weighted each period by the inverse of a kernel estimate of its variance."
+_WIDENED = " The series drift, so those tests had an unrestricted constant."
+_WEIGHTED = " Those tests weighted each period by the inverse of its smoothed variance."

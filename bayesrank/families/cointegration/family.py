@@ -68,7 +68,6 @@ class Cointegration(Family, Counting, WildBootstrapping, Shuffling, WithKernel, 
         A `CointegrationPrior`, for the posterior and the evidence.
     """
 
-    first_ranks = 21
     dimension = "long-run relation"
     methods = (
         "Vector error-correction models were fitted by maximum likelihood (Johansen 1991). The "
@@ -109,6 +108,8 @@ class Cointegration(Family, Counting, WildBootstrapping, Shuffling, WithKernel, 
         self._model, self._counter, self._chosen, self._found = model, Counter(model), chosen, found
         self.prior, self.lags = prior, model.series.lags
         self.n, self.ranks = model.series.n, range(model.series.width + 1)
+        # Economists expect every rank, but for many series the evidence of all would take long.
+        self.first_ranks = len(self.ranks) if len(self.ranks) <= 9 else 6
         return self
 
     def _like(self, series: Series) -> Self:

@@ -20,9 +20,11 @@ def weighted(model: Vecm) -> Vecm:
     the full-rank fit would favour that fit, and double the test's level.
     """
     n, p = model.series.n, model.series.width
+    if n <= 2 * _NARROWEST:
+        return model
     sizes = (np.linalg.qr(model.shocks(0))[0] ** 2).sum(axis=1) * n / p
     best, chosen = _predictive(sizes, np.ones(n), p) + _GAIN, None
-    for width in {min(max(int(share * n), _NARROWEST), (n - 1) // 2) for share in _WIDTHS}:
+    for width in {max(int(share * n), _NARROWEST) for share in _WIDTHS}:
         total, count = _smoothed(sizes, width), _smoothed(np.ones(n), width)
         # A period is predicted from its neighbours, but weighted with its own size counted in.
         if (score := _predictive(sizes, (total - sizes) / (count - 1), p)) > best:

@@ -1,10 +1,15 @@
 """Series as people have them, and the notes on them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import bayesrank as br
+from bayesrank.core.options import DETERMINISTIC
 from tests.helpers import compare, has_note
 
 QUARTERS = pd.period_range("1970Q1", periods=160, freq="Q")
@@ -105,3 +110,24 @@ def test_a_broken_assumption_is_noted(change, options, words):
 def test_bad_input_is_refused_with_its_cause(change, options, message):
     with pytest.raises(br.InputError, match=message):
         br.Cointegration(change(frame()), **options)
+
+
+@given(
+    st.integers(2, 30),
+    st.integers(1, 3),
+    st.sampled_from([None, 1, 2]),
+    st.sampled_from(DETERMINISTIC),
+    st.sampled_from([None, 4]),
+    st.booleans(),
+)
+def test_any_short_series_gets_an_answer_or_a_refusal(n, width, lags, terms, seasons, pegged):
+    steps = np.random.default_rng(n).standard_normal((n, width))
+    steps[: n // 2 * pegged] = 0
+    try:
+        family = br.Cointegration(steps.cumsum(axis=0), lags, terms, seasons)
+    except br.InputError as refusal:
+        assert re.search("too few|constant in|linear combination|always zero", str(refusal))
+        return
+    result = compare(family, ["major", "lrt"], resamples=31, cores=1)
+    assert result.table["major_prob"].sum() == pytest.approx(1)
+    assert np.isfinite(result.fit(width).values("adjustment_se")).all()
