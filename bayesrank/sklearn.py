@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayesrank import families
 from bayesrank.api.comparison import compare
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import of_type, one_of, whole
 from bayesrank.core.options import Options
 from bayesrank.core.threads import serial_blas
 from bayesrank.data.inputs import constant_columns
+from bayesrank.families import builtin as families
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.numerics.linalg import leading_signs
 

@@ -253,7 +253,7 @@ def mds(files: tuple[Path, ...], **options: Any) -> None:
 @_OUTPUT
 def demo(family: str, **options: Any) -> None:
     """Run a comparison on built-in simulated data."""
-    from bayesrank.families import MDS, PPCA, RRR, Cointegration, FactorAnalysis
+    from bayesrank.families.builtin import MDS, PPCA, RRR, Cointegration, FactorAnalysis
 
     kinds: dict[str, Any] = {"rrr": RRR, "ppca": PPCA, "fa": FactorAnalysis, "mds": MDS}
     kinds["coint"] = Cointegration

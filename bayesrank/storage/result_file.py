@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-import bayesrank.families  # noqa: F401  (registers the built-in families and their fits)
+import bayesrank.families.builtin  # noqa: F401  (registers the families and their fits)
 from bayesrank.bayes.data_groups import single_precision
 from bayesrank.core.errors import InputError
 from bayesrank.core.files import writable
