@@ -167,3 +167,10 @@ def test_counting_compiles_nothing():
         "criteria=['major'])"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+
+
+def test_many_columns_with_heavy_tails_are_counted():
+    family = br.RRR.simulated(1500, 60, 40, np.linspace(2, 0.8, 12), noise_df=3, seed=0)
+    result = compare(family, ["major"])
+    assert result.rank == 12
+    assert result.table.loc[:11, "p_robust"].max() < 1e-3

@@ -28,6 +28,8 @@ from bayesrank.protocols.outcome import Finding
 _HOPELESS = 0.25
 #: Ranks beyond those are tested for the table, if one flip takes fewer multiply-adds than this.
 _CHEAP = 2e6
+#: Where flips are dear, a rank whose p-value is surely below this gets none of its own.
+_BEYOND_DOUBT = 1e-8
 #: Fewer rows than this cannot spare a fold.
 _FEWEST_TO_HOLD_OUT = 30
 
@@ -179,7 +181,10 @@ class Counter:
             np.full(len(gains), np.nan),
             len(design.rows) * np.prod(design.shape) < _CHEAP,
         )
-        for rank in range(len(gains)):
+        if not cheap and design.full and not isinstance(solver, Incomplete):
+            bounds = self._shared_tests.bounds(stream(seed, "bounds"))
+            p_values[bounds < _BEYOND_DOUBT] = bounds[bounds < _BEYOND_DOUBT]
+        for rank in np.flatnonzero(np.isnan(p_values)).tolist():
             if rank >= _needed(p_values, options.alpha) and (rank > top or not cheap):
                 break
             p_values[rank] = self._tests(rank).p_value(rank, options, stream(seed, "flips", rank))

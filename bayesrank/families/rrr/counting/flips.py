@@ -12,12 +12,14 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.options import Options
 from bayesrank.families.rrr.spaces import Split, basis
-from bayesrank.frequentist.monte_carlo import resampled_p
+from bayesrank.frequentist.monte_carlo import resampled_p, tail_p
 from bayesrank.frequentist.resampling import FlippedProducts
 from bayesrank.numerics.linalg import r_factor
 
 #: Flips made at once. Most tests stop within the first batch.
 _BATCH = 40
+#: These many flips show which components are far beyond doubt.
+_FEW = 20
 #: Weights and filters are estimated from the same rows, which makes the test a little liberal.
 #: With this factor on the null law it held its level in simulations.
 _MARGIN = 1.04
@@ -48,6 +50,11 @@ class FlipTests:
             return 1.0
         observed, draws = self._scaled(self._values[rank] ** 2, rank), self._draws(rank, rng)
         return resampled_p(float(observed), draws.__next__, options.alpha, options.resamples).value
+
+    def bounds(self, rng: np.random.Generator) -> FloatArray:
+        """Rough p-values that err upwards, under full noise: rank 0's null law is the highest."""
+        draws = np.fromiter(self._draws(0, rng), float, _FEW)
+        return np.array([tail_p(each, draws).value for each in self._scaled(self._values**2, 0)])
 
     def _scaled(self, squares: FloatArray, rank: int) -> FloatArray:
         """On the scale of a likelihood ratio."""
