@@ -15,7 +15,7 @@ from bayesrank.selection.comparison import Comparison
 _WIDTH = 100
 _FORMATS = (
     FORMATS
-    | {"variance": ".1%", "times the noise": ",.1f"}
+    | {"variance": ".1%", "times the next": ",.1f"}
     | dict.fromkeys(("draws", "ess", "divergences", "rungs", "bridge_levels"), ".0f")
 )
 _CHECKS = {

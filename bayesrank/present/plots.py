@@ -15,7 +15,7 @@ from bayesrank.criteria import CHOICES
 from bayesrank.criteria.base import SCALE, Choice
 from bayesrank.present import sampling_plots
 from bayesrank.present.axes import rank_axis
-from bayesrank.present.summary import headline
+from bayesrank.present.summary import choice, headline
 from bayesrank.protocols.fit import Fit
 from bayesrank.selection.comparison import Comparison
 
@@ -59,14 +59,15 @@ def _criteria(result: Comparison, figure: Figure) -> None:
     count = max(major + bool(names) + bool(tests), 1)
     every = panels(figure, 1, count, (min(5.2 * count, 12.6) + 0.6, 4.0))
     axes = every[major:]
-    figure.suptitle(headline(result), **LITERAL)
+    detectable = f", of {result.best['robust']} detectable" if major else ""
+    figure.suptitle(headline(result) + detectable, **LITERAL)
     if major:
         every[0].bar(range(len(table)), table["major_prob"], color=CHOICES["major"].colour)
         every[0].set(ylim=(0, 1.02), ylabel="probability of being the major number")
     for name in names:
         colour, gap = CHOICES[name].colour, (table[name] - table[name].max()).to_numpy()
         errors = 2 * table[f"{name}_mcse"] if f"{name}_mcse" in table else None
-        label = f"{CHOICES[name].label} picks {result.best[name]}"
+        label = f"{CHOICES[name].label} picks {choice(result, name)}"
         axes[0].errorbar(
             range(len(gap)), gap, errors, fmt="o-", ms=4, capsize=2, color=colour, label=label
         )
@@ -90,7 +91,7 @@ def _criteria(result: Comparison, figure: Figure) -> None:
 def _p_values(result: Comparison, tests: list[Choice], ax: Axes) -> None:
     alpha, floor = result.setup.options.alpha, 1e-5
     lines = [
-        (test.column, test.colour, f"{marker}-", f"{test.legend}: picks {result.best[test.key]}")
+        (test.column, test.colour, f"{marker}-", f"{test.legend}: picks {choice(result, test.key)}")
         for test, marker in zip(tests, cycle("os^"))
     ]
     lines.append(("p_next_chi2", GREY, "x:", "naive χ², not valid"))

@@ -15,6 +15,11 @@ def recommended(result: Comparison) -> str:
 
 
 def chosen(result: Comparison, key: str) -> str:
+    """One criterion's name and choice."""
+    return f"{CHOICES[key].label} {choice(result, key)}"
+
+
+def choice(result: Comparison, key: str) -> str:
     """One criterion's choice, which is a lower bound if it was still rising at the last rank."""
     label = CHOICES[key].label
     rising = result.noun == "rank" and any(
@@ -22,7 +27,7 @@ def chosen(result: Comparison, key: str) -> str:
         for kind, facts in result.findings
         if not facts.get("exhausted")
     )
-    return f"{label} {result.best[key]}{' or more' * rising}"
+    return f"{result.best[key]}{' or more' * rising}"
 
 
 def headline(result: Comparison) -> str:

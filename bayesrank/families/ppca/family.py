@@ -19,7 +19,7 @@ from bayesrank.families.gaussian.posterior import GaussianPosterior, LoadingPrio
 from bayesrank.families.gaussian.reading import from_rows
 from bayesrank.families.ppca import eigenbasis
 from bayesrank.families.ppca.solver import PPCASolver
-from bayesrank.families.ppca.unequal import unequal_noise_notes
+from bayesrank.families.ppca.unequal import unequal_noise_notes, unit_notes
 from bayesrank.families.simulation import Noise, signal_sizes
 from bayesrank.numerics.linalg import random_directions
 from bayesrank.protocols.family import PivotalLaw
@@ -153,10 +153,15 @@ class PPCA(LatentGaussian):
                     "X has more columns than rows, and its rows differ greatly in size. Rows must "
                     "be observations: if they are variables, X is transposed."
                 )
-        return notes
+        return (unit_notes(sample) if self._keeps_units else []) + notes
 
     def notes(self, rank: int, options: Options) -> list[str]:
         notes = super().notes(rank, options)
-        if self.standardize or self.sample.exact_rank is not None:
+        if not self._keeps_units or "major" in options.criteria or unit_notes(self.sample):
             return notes
-        return unequal_noise_notes(self.solver, rank, "major" in options.criteria) + notes
+        return unequal_noise_notes(self.solver, rank) + notes
+
+    @property
+    def _keeps_units(self) -> bool:
+        """Whether the fit depends on the columns' units."""
+        return not self.standardize and self.sample.exact_rank is None

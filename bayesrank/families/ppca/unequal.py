@@ -7,6 +7,7 @@ from bayesrank.core.errors import listing
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.likelihood import evaluate
 from bayesrank.families.gaussian.patterns import Patterns
+from bayesrank.families.gaussian.sample import Sample
 from bayesrank.families.gaussian.solver import Solver
 
 _ITERATIONS = 100
@@ -38,28 +39,31 @@ def loglik_at(data: Patterns, fit: Solution) -> float:
     return evaluate(data, fit.w, fit.psi, fit.mean, 0.0, *unused)
 
 
-def unequal_noise_notes(solver: Solver, rank: int, robust: bool) -> list[str]:
-    """A note if the columns' noise differs enough to mislead. A ``robust`` rank is not misled."""
-    sample, variances, what = solver.sample, solver.sample.variances, "variance"
-    if variances.max() < 100 * variances.min():
-        if robust:
-            return []
-        # Does a lower rank with a noise variance for each column do as well, by AIC?
-        lower = {rank - 1, rank // 2, rank // 3} & set(range(rank))
-        rivals = [unequal_noise_fit(solver.covariance_root(), solver.solution(k)) for k in lower]
-        scores = [
-            loglik_at(solver.patterns, fit) - solver.n_params(fit.w.shape[1]) - sample.p
-            for fit in rivals
-        ]
-        if not scores or max(scores) < solver.solution(rank).loglik - solver.n_params(rank):
-            return []
-        variances, what = rivals[int(np.argmax(scores))].psi, "noise variance"
+def unit_notes(sample: Sample) -> list[str]:
+    """A note if the columns' variances differ as those of different units do."""
+    harm = "the fit and the model-based criteria follow the larger. The major number does not"
+    differ = sample.variances.max() >= 100 * sample.variances.min()
+    return [_note(sample, sample.variances, "variance", harm)] if differ else []
+
+
+def unequal_noise_notes(solver: Solver, rank: int) -> list[str]:
+    """A note if a lower rank with a noise variance for each column does as well, by AIC."""
+    lower = {rank - 1, rank // 2, rank // 3} & set(range(rank))
+    rivals = [unequal_noise_fit(solver.covariance_root(), solver.solution(k)) for k in lower]
+    scores = [
+        loglik_at(solver.patterns, fit) - solver.n_params(fit.w.shape[1]) - solver.sample.p
+        for fit in rivals
+    ]
+    if not scores or max(scores) < solver.solution(rank).loglik - solver.n_params(rank):
+        return []
+    noise, harm = rivals[int(np.argmax(scores))].psi, "unequal noise looks like more components"
+    return [_note(solver.sample, noise, "noise variance", harm)]
+
+
+def _note(sample: Sample, variances: FloatArray, what: str, harm: str) -> str:
     high, low = (listing([sample.columns[j]]) for j in (variances.argmax(), variances.argmin()))
-    harm = "unequal noise looks like more components"
-    if robust:
-        harm = "the fit and the model-based criteria follow the larger. The major number does not"
-    return [
+    return (
         f"PPCA assumes equal noise in every column, but the {what} of {high} is "
         f"{variances.max() / variances.min():.2g} times that of {low}, and {harm}. If their units "
         f"differ, try `standardize=True`{' or br.FactorAnalysis' * (sample.n > sample.p)}."
-    ]
+    )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.errors import joined
 from bayesrank.core.labels import shown
 from bayesrank.core.threads import lazy
 from bayesrank.families.gaussian.counting import network, reasons, scales, spectra
@@ -120,18 +121,18 @@ class Counter:
         labels = [shown(label) for label in self._sample.columns]
         if structures is None:
             table, minor = reasons.components(ladder, major, labels, noun)
-            title = f"{noun}s of the standardised columns"
+            title = f"{noun}s of the standardised columns" + ", as corrected" * bool(findings)
             rule = _RULE.format(kind="matrices", inputs="the spectrum")
         else:
             table, minor = reasons.factors(structures, major, labels, noun)
             title = f"{noun}s after a promax rotation"
             rule = _RULE.format(kind="questionnaires", inputs="the obliquely rotated loadings")
-        steps = "; ".join(filter(None, (_CORRECTED.get(kind) for kind, _ in findings)))
+        steps = joined([_CORRECTED[kind] for kind, _ in findings if kind in _CORRECTED])
         return Count(
             np.array(p_values, dtype=np.float64),
             detectable,
             chances[:, 0],
-            f"{_TEST.format(alpha=alpha)}{f', after {steps}' * bool(steps)}. {rule}",
+            f"{_TEST.format(alpha=alpha)}{f', {steps}' * bool(steps)}. {rule}",
             sorted(findings, key=lambda finding: finding.kind not in _FIRST),
             minor if detectable > major else None,
             levels,

@@ -69,13 +69,15 @@ def components(
     shown = min(major + 1, ladder.top)
     if shown == 0:
         return pd.DataFrame(), None
-    shares = ladder.table.roots[:shown] / ladder.table.roots.sum()
-    loadings, values = ladder.step(shown - 1).loadings, ladder.step(min(major, shown)).values
+    roots = ladder.table.roots
+    shares = roots[:shown] / roots.sum()
+    # The fit's own axes are ordered by their size over the noise, and these by their variance.
+    axes = np.linalg.svd(ladder.step(shown - 1).loadings, full_matrices=False)[0]
     rows = [
         {
             "variance": shares[j],
-            "times the noise": values[j] / np.median(values[min(major, len(values) - 1) :]),
-            "strongest first": _names(np.abs(loadings[:, j]), labels, 0.0),
+            "times the next": roots[j] / max(roots[j + 1], 1e-12 * roots[0]),
+            "strongest first": _names(np.abs(axes[:, j]), labels, 0.0),
         }
         for j in range(shown)
     ]
