@@ -115,7 +115,7 @@ GRIDS = {
         br.MDS,
         {},
         150,
-        0,
+        30,
         [
             mds(10, [1, 1], 0.15, 1),
             mds(20, [1, 1, 0.5], 0.25, 1),
@@ -201,7 +201,7 @@ def hit_rates(name):
             )
         )
         if sampled:
-            near = range(max(rank - 2, 0), rank + 3)
+            near = range(max(rank - 2, family is br.MDS), rank + 3)
             parts.append(
                 study(family, [setting], 2 * sampled, ["wbic"], ranks=near, chains=2, mcse=0.5)
             )

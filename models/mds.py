@@ -38,3 +38,16 @@ def mds_comparisons(a, b, c, d, response, rank, coordinate_sd=2.0):
         log_yes, log_no = (pm.logcdf(pm.Normal.dist(), z) for z in (difference, -difference))
         pm.Bernoulli("response", logit_p=log_yes - log_no, observed=response)
     return model
+
+
+def indscal(subject, a, b, dissimilarity, rank, noise_guess, scale=0.8):
+    """Like `mds`, where each subject stretches each axis (Carroll and Chang 1970)."""
+    unit = np.sqrt(np.mean(dissimilarity**2))
+    with pm.Model() as model:
+        x = pm.Normal("x", shape=(max(a.max(), b.max()) + 1, rank), initval="prior")
+        log_stretch = pm.ZeroSumNormal("log_stretch", 0.5, shape=(rank, subject.max() + 1))
+        gaps = pt.exp(log_stretch.T[subject]) * (x[a] - x[b])
+        d = unit * scale * np.sqrt(0.5) * pt.sqrt(pt.sum(gaps**2, axis=1))
+        sd = pm.LogNormal("sd", np.log(noise_guess), 0.25)
+        pm.Normal("dissimilarity", d, sd, observed=dissimilarity)
+    return model

@@ -8,7 +8,7 @@ from bayesrank.families.user_models.forward import Forward
 from models.factor_analysis import factor_analysis
 from models.gaussian_mixture import gaussian_mixture, learning_coefficients
 from models.latent_class import latent_class
-from models.mds import mds, mds_comparisons
+from models.mds import indscal, mds, mds_comparisons
 from models.ppca import ppca
 from models.rrr import rrr
 from tests.helpers import assert_arviz_accepts, assert_within_error, compare, sampled
@@ -45,6 +45,13 @@ def textbook_cases():
         trials = family.posterior(2).observed().to_dataframe()
         return family, mds_comparisons(*trials[[*"abcd", "response"]].values.T, 2, family.prior_sd)
 
+    def weights():
+        options = {"weight_sd": 0.8, "subject_weights": True, "response": "linear"}
+        family = br.MDS.simulated(6, [1, 1], 0.1, 4, seed=0, **options)
+        seen, guess = family.posterior(2).observed(), family.prior_noise(2) * family.law.unit
+        return family, indscal(seen.by.values, seen.a.values, seen.b.values, seen.values, 2, guess)
+
+    yield pytest.param(weights, id="mds weights")
     yield pytest.param(ratings, id="mds")
     yield pytest.param(comparisons, id="mds comparisons")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Search:
 
     def __init__(self, law: Law, hint: Solution | None) -> None:
         self._law, self._hint = law, hint
-        self._climb = law.landscape._replace(iterations=600 if hint is None else 200).climb
+        self._landscape = law.landscape._replace(iterations=600 if hint is None else 200)
         self._found: dict[int, Solution] = {}
         self._tolerance = 1e-8 if hint is None else 1e-4
 
@@ -40,6 +41,10 @@ class Search:
     @lazy
     def _guess(self) -> FloatArray:
         return np.asarray(self._law.rough_distances(None))
+
+    def _climb(self, x: FloatArray, v: FloatArray, tolerance: float = 1e-4, *more: Any) -> Solution:
+        """A large map's likelihood ratios run to hundreds of nats, so it can stop sooner."""
+        return self._landscape.climb(x, v, tolerance * max(self._law.m / 50, 1) ** 2, *more)
 
     def _thorough(self, rank: int) -> Solution:
         law, rng = self._law, np.random.default_rng(rank)
