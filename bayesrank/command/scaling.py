@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from bayesrank.command.columns import matching, measurements, without_codes
 from bayesrank.core.errors import InputError
 from bayesrank.data.files.matrices import as_matrix
@@ -52,7 +54,7 @@ def scaling(
                 "For a row of measurements for each object, name a distance with --metric."
             )
         matrices = {
-            name: without_codes(as_matrix(frame, diagonal_varies=False), form.missing, pooled=True)
+            name: without_codes(_matrix(frame), form.missing, pooled=True)
             for name, frame in tables.items()
         }
         return MDS(matrices if len(files) > 1 else matrices[str(files[0])], prior=prior, **options)
@@ -73,3 +75,12 @@ def scaling(
     judged = [pair_columns(table, a, b, value, subject).value]
     table[judged] = without_codes(table[judged], form.missing)
     return MDS.from_pairs(table, a=a, b=b, value=value, subject=subject, prior=prior, **options)
+
+
+def _matrix(frame: pd.DataFrame) -> pd.DataFrame:
+    try:
+        return as_matrix(frame, diagonal_varies=False)
+    except InputError as error:
+        if frame.shape[1] <= len(frame) + 2:
+            raise
+        raise InputError(f"{error} If each row describes one object, name a --metric.") from None
