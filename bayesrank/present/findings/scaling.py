@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from bayesrank.core.errors import counted
 
+_MINOR = "dimension {rank} spreads the objects only {size:.0%} as far as the first"
+
 
 def _unconfirmed(rank: int, tested: int, p: float | None) -> str:
     why = "too few judgements are left to test it" if p is None else f"p = {p:.2g}"
@@ -32,7 +34,10 @@ def _slips(count: int, worst: list[str]) -> str:
 
 SENTENCES: dict[str, str | Callable[..., str]] = {
     "map_unconfirmed": _unconfirmed,
-    "map_minor": "dimension {rank} spreads the objects only {size:.0%} as far as the first",
+    "map_minor": _MINOR,
+    "map_minor_at_least": _MINOR + ". Still smaller ones were not tested",
+    "map_shuffled": "These dissimilarities show no more spatial structure than shuffled ones do "
+    "(p = {p:.2g}). MDS has no rank 0, so the recommended map may be of noise alone.",
     "map_copies": _copies,
     "map_slips": _slips,
     "map_noisy": "The judgements of {who} are noisier than the rest, by a factor of up to "

@@ -15,7 +15,7 @@ from tests.families.mds.cases import (
     real_map,
     sites,
 )
-from tests.helpers import compare
+from tests.helpers import compare, has_note
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,10 @@ def test_the_robust_test_holds_its_level(options):
     p = np.array([major(family).table.loc[2, "p_robust"] for family in families])
     assert np.mean(p <= 0.05) <= 0.09
     assert np.mean(p <= 0.5) >= 0.3
+
+
+@pytest.mark.parametrize("objects", [10, 15, 20, 40])
+def test_pure_noise_gets_a_note_and_a_line_does_not(objects):
+    values = np.random.default_rng(objects).uniform(1, 2, objects * (objects - 1) // 2)
+    assert has_note(major(br.MDS(values)), "shuffled")
+    assert not has_note(major(br.MDS(noisy(0, objects, 1)[1])), "shuffled")

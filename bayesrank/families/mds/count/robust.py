@@ -4,7 +4,9 @@ import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.families.mds.count.pooling import Pooled
 from bayesrank.families.mds.count.survey import Chain, lifted
+from bayesrank.families.mds.geometry import square
 
 #: The share of the level that a rank's test spends on the dimensions after the next. Dimensions of
 #: one size hide each other: the first of them gains little against a misfit that holds the rest.
@@ -60,3 +62,19 @@ def _bootstrap(chain: Chain, rank: int, level: float, rng: np.random.Generator) 
         low, p, high = stdtr(count - 1, -t + np.array([-error, 0, error]))
         if count >= most or not low < level < high:
             return float(p)
+
+
+def structure_p(pooled: Pooled, objects: int, rng: np.random.Generator) -> float:
+    """A permutation test that two objects near a third are near each other, as on any map."""
+    m = min(objects, _LARGE)
+    seen = pooled.counts[: m * (m - 1) // 2] > 0
+    values, cells = pooled.means[: len(seen)][seen], np.zeros(len(seen))
+
+    def transitivity(order: FloatArray) -> float:
+        cells[seen] = values.mean() - order
+        near = square(cells, m)
+        near -= near.mean(axis=0) + near.mean(axis=1, keepdims=True)
+        return float(np.sum(near @ near * near))
+
+    observed = transitivity(values)
+    return (1 + sum(transitivity(rng.permutation(values)) >= observed for _ in range(199))) / 200

@@ -11,7 +11,7 @@ from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.counting import network
 from bayesrank.families.mds.count.features import features
 from bayesrank.families.mds.count.pooling import pool
-from bayesrank.families.mds.count.robust import robust_p_values
+from bayesrank.families.mds.count.robust import robust_p_values, structure_p
 from bayesrank.families.mds.count.sketches import ChoiceSketch, RatingSketch, Sketch
 from bayesrank.families.mds.count.survey import Chain, Survey, survey
 from bayesrank.families.mds.data.judgements import Comparisons, Judgements
@@ -25,6 +25,8 @@ MAX_DIMENSIONS = 20
 _BENT = 6.0
 #: And this many for each pair, or a thousand objects would get a curve that hardly bends.
 _BENT_EACH = 0.01
+#: Noise gets one dimension, or many with a probability under this. Only then is it tested for.
+_DOUBT = 0.7
 
 
 class Verdict(NamedTuple):
@@ -82,7 +84,11 @@ def count(verdict: Verdict, most: int, alpha: float, rng: np.random.Generator) -
         p = p_values[detectable - 1] if detectable <= len(p_values) else None
         findings.append(Finding("map_unconfirmed", {"rank": major, "tested": detectable, "p": p}))
     elif detectable > major:
-        minor = Finding("map_minor", {"rank": major + 1, "size": float(sizes[major])})
+        kind = "map_minor_at_least" if (p_values <= alpha).all() else "map_minor"
+        minor = Finding(kind, {"rank": major + 1, "size": float(sizes[major])})
+    if isinstance(chain.sketch, RatingSketch) and (major == 1 or chances.max() < _DOUBT):
+        p = structure_p(chain.sketch.pooled, chain.sketch.m, rng)
+        findings[:0] = [Finding("map_shuffled", {"p": p})] * (p > alpha)
     ratings = isinstance(chain.sketch, RatingSketch)
     return Count(
         p_values,
