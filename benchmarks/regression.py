@@ -26,12 +26,12 @@ def major(*data, **options):
     return compare(br.RRR(*data, **options), criteria=["major"])
 
 
-def blemishes():
+def blemishes(sets=SETS // 2):
     """On fresh draws of the training simulator, with the weakest component twice the noise's."""
     rows = []
     for kind in KINDS:
         found = []
-        for index in range(SETS):
+        for index in range(sets):
             rng = np.random.default_rng([SEED, index])
             x, y, options, rank = regression(rng, kind, 2, (100, 2000))
             family = br.RRR(x, y, **options)
@@ -42,7 +42,7 @@ def blemishes():
         levels = (f"{np.mean(p[np.isfinite(p)] <= 0.05):.3f}" for p in p_values)
         rows.append([kind.replace("_", " "), *levels, f"{right.mean():.2f}"])
     header = ["Rows", "Robust test rejects", "Calibrated test rejects", "Major number is right"]
-    return f"{markdown(header, rows)}\n\n{SETS} data sets a row."
+    return f"{markdown(header, rows)}\n\n{sets} data sets a row."
 
 
 @cache
