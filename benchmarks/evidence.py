@@ -93,18 +93,18 @@ def in_both_releases(script):
 
 
 _FAMILIES = """
-import json, time, bayesrank as br
+import itertools, json, time, bayesrank as br
 seconds = {}
-for family in (br.RRR, br.PPCA, br.FactorAnalysis, br.MDS):
+for family, error in itertools.product((br.RRR, br.PPCA, br.FactorAnalysis, br.MDS), (0.2, 0.1)):
     data, total = family.simulated(seed=0), 0
     ranks = [data.true_rank - 1, data.true_rank, data.true_rank + 1]
     br.compare(data, ranks[:1], ["evidence"], draws=8, progress=False)
     for rank in ranks:
         start = time.process_time()
-        run = br.compare(data, [rank], ["evidence"], seed=0, mcse=0.2, cores=1, progress=False)
+        run = br.compare(data, [rank], ["evidence"], seed=0, mcse=error, cores=1, progress=False)
         total += time.process_time() - start
-        assert run.table["evidence_mcse"].max() <= 0.2
-    seconds[family.__name__] = total
+        assert run.table["evidence_mcse"].max() <= error
+    seconds[f"{family.__name__}, to an error of {error}"] = total
 print(json.dumps(seconds))
 """
 _FILES = """

@@ -116,7 +116,9 @@ def _probabilities(result: Comparison, figure: Figure) -> None:
     redrawn = np.random.default_rng(0).normal(values, errors, (2000, len(values)))
     low, high = np.quantile([probabilities(row) for row in redrawn], [0.025, 0.975], axis=0)
     ax.bar(places, chances, color=BLUE, label="from the evidence")
-    ax.vlines(places, low, high, color="k", linewidth=1.2, label="its Monte Carlo error (95%)")
+    ax.vlines(
+        places, low, high, color="k", linewidth=1.2, label="the evidence's Monte Carlo error (95%)"
+    )
     if "sbic_prob" in table:
         ax.plot(places + 0.2, table["sbic_prob"], "D", ms=5, color=ORANGE, label="from sBIC")
     ax.set(ylim=(0, 1.03), ylabel="posterior probability")
@@ -132,16 +134,19 @@ def _temperature(result: Comparison, figure: Figure) -> None:
     rows = [setup.labels.index(result.best.get("wbic", result.rank)), *np.argsort(-evidence)]
     rows = [i for i in dict.fromkeys(rows) if store.can_sample or setup.ranks[i] in store.curves]
     curves = store.temperatures(setup.ranks[row] for row in sorted(rows[: len(_STYLES)]))
-    beta = 1 / np.log(setup.n or 100)
+    beta, top = 1 / np.log(setup.n or 100), max(curves["row"], key=evidence.__getitem__)
+    best = curves[curves["row"] == top].set_index("beta")["loglik"]
     for (row, curve), colour, style in zip(curves.groupby("row"), PALETTE, _STYLES, strict=False):
         look: Any = {"color": colour, "ms": 4, "label": f"{result.noun} {setup.labels[row]}"}
-        whole.plot(curve["beta"], curve["loglik"] - curves["loglik"].max(), style, **look)
+        lead = (curve.set_index("beta")["loglik"] - best).dropna()
+        whole.plot(lead.index, lead, style, **look)
         warm = curve[curve["beta"] > beta / 2]
         gap = warm["loglik"] - evidence[row]
         near.errorbar(warm["beta"], gap, 2 * warm["loglik_mcse"], fmt=style, **look)
-    whole.set(yscale="symlog", ylabel="mean log-likelihood, less its highest")
-    whole.set_ylim(top=1)
-    whole.set_title("From the prior to the posterior")
+    whole.set_yscale("symlog", linthresh=10)
+    whole.yaxis.set_major_formatter("{x:,.0f}")
+    whole.set(ylabel="mean log-likelihood, less the best one's")
+    whole.set_title("WBIC picks the highest curve at its β")
     near.axhline(0, color="k", linewidth=0.8)
     near.set(ylabel="mean log-likelihood, less the evidence")
     near.set_title("WBIC's error is the height at its β")

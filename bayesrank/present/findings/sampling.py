@@ -16,7 +16,7 @@ def _far(what: str, gap: float, error: float, rough: bool) -> str:
     side, cause = (
         ("below", "tempering leaves the data too little weight against the prior")
         if gap < 0
-        else ("above", "it does not charge for a prior that is wider than one observation")
+        else ("above", "the prior is far wider than one observation's worth")
     )
     source = "a rough estimate of the evidence" if rough else "the evidence"
     return f"{what} is {abs(gap):.1f} ± {error:.1f} nats {side} {source}, as it is when {cause}."
