@@ -156,4 +156,4 @@ def _temperature(result: Comparison, figure: Figure) -> None:
         ax.set(xscale="log", xlabel="inverse temperature β")
     near.xaxis.set_major_locator(FixedLocator([0.05, 0.1, 0.2, 0.5, 1]))
     near.xaxis.set(major_formatter="{x:g}", minor_locator=FixedLocator([]))
-    legend(whole)
+    legend(near)

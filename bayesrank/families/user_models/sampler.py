@@ -80,9 +80,11 @@ class ModelSampler:
         if self.model.discrete_value_vars or not self.model.free_RVs:
             return None
         with self._as_compared():
-            if not self.engine.compiled.n_dim:
+            if not (size := self.engine.compiled.n_dim):
                 return None
-        density, count = self.engine.density(self.data, 1.0), draws or FIRST_DRAWS
+        # The usual run is longer than a bridge needs, unless there are many correlations to fit.
+        count = draws or min(max(2 * size, FIRST_DRAWS // 2), FIRST_DRAWS)
+        density = self.engine.density(self.data, 1.0)
         if near is None:
             found = joint.from_run(Trace(self, 1.0, rng, count, count), density)
             if found is None or joint.has_other_modes(found, self.engine, self.data, rng):
