@@ -58,7 +58,9 @@ class Sampled(Criterion):
             return 1.0
         plausible = run.extras.get(run.rule, {}).get("plausible", [run.best[run.rule]])
         near = contenders(*np.array([(each.value, each.mcse) for each in estimates]).T)
-        distance = abs(np.subtract.outer(np.compress(near, run.ranks), plausible)).min()
+        distance = abs(
+            np.subtract.outer(np.array(run.ranks)[np.flatnonzero(near)], plausible)
+        ).min()
         return _SIDE_EFFORT if distance <= 1 else _REMOTE_EFFORT
 
     def diagnostics(self, run: Run, rank: int) -> dict[str, float]:
