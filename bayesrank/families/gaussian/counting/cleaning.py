@@ -125,7 +125,7 @@ def _noise_variances(
 ) -> tuple[FloatArray, FloatArray]:
     """Factors for the rows, with median 1, and for the columns, that outlying cells hardly move."""
     squares = np.divide(residuals, state.scales, out=np.empty(residuals.shape, np.float32))
-    squares **= 2
+    np.square(squares.clip(-1e12, 1e12, out=squares), out=squares)  # within single precision
     capped = np.empty_like(squares)
     counts = len(gaps) - gaps.sum(axis=0), gaps.shape[1] - gaps.sum(axis=1)
     cap = np.where(discrete, np.inf, _CAP).astype(np.float32)
