@@ -191,32 +191,36 @@ def variables(rng):
 
 
 def graded(rng):
-    """Different quantities whose dimensions fade with no gap. A major one is then worth more than
-    one variable in the population (Guttman 1954)."""
-    p = int(log_uniform(rng, 5, 60))
-    n, count = int(log_uniform(rng, 40, 2000)) + 2 * p, max(int(p * rng.uniform(0.3, 0.8)), 2)
-    steps = np.arange(1, count + 1)
-    sizes = (
-        steps ** -rng.uniform(0.8, 2) if rng.random() < 0.5 else rng.uniform(0.45, 0.85) ** steps
-    )
-    w = _axes(rng, p, count) * np.sqrt(sizes / sizes.sum() * p)
-    noise = np.sqrt(log_uniform(rng, 0.05, 0.8) * rng.lognormal(0, 0.6, p))
+    """Dimensions that fade with no gap, as those of images and of many measured traits do. A major
+    one is then worth more than one variable in the population (Guttman 1954)."""
+    p = int(log_uniform(rng, 5, 60 if rng.random() < 0.6 else 400))
+    n = int(log_uniform(rng, 40, 2000 if p < 150 else 400)) + 2 * min(p, 60)
+    steps = np.arange(1, max(int(p * rng.uniform(0.3, 0.8)), 2) + 1)
+    if rng.random() < 0.6:
+        sizes = (steps + rng.choice([0, 0, 1, 3])) ** -rng.uniform(0.7, 2)
+    else:
+        sizes = rng.uniform(0.45, 0.85 if p < 30 else 0.92) ** steps
+    w = _axes(rng, p, len(steps)) * np.sqrt(sizes / sizes.sum() * p)
+    noise = np.sqrt(log_uniform(rng, 0.02, 0.8) * rng.lognormal(0, 0.6, p))
     covariance = w @ w.T + np.diag(noise**2)
-    sds = np.sqrt(covariance.diagonal())
-    x = _scores(rng, n, count) @ w.T + noise * _noise(rng, n, p, 0.15)[0]
-    x = np.exp(x / sds * rng.uniform(0.02, 0.35, p)) if rng.random() < 0.5 else x
-    k = np.count_nonzero(np.linalg.eigvalsh(covariance / np.outer(sds, sds)) > 1)
-    return x * log_uniform(rng, 0.1, 10, p), int(k)
+    sds, form = np.sqrt(covariance.diagonal()), rng.random()
+    k = int(np.count_nonzero(np.linalg.eigvalsh(covariance / np.outer(sds, sds)) > 1))
+    z = (_scores(rng, n, len(steps)) @ w.T + noise * _noise(rng, n, p, 0.2)[0]) / sds
+    if form < 0.2:  # intensities with a floor and a ceiling
+        return np.round(rng.uniform(5, 15) * (z + rng.normal(0, 0.7, p))).clip(0, 20), k
+    z *= row_scales(rng, n) ** (rng.random() < 0.3)
+    x = np.exp((z * rng.uniform(0.02, 0.5, p)).clip(-8, 8)) if form < 0.65 else z
+    return x * log_uniform(rng, 0.1, 10, p), k
 
 
 KINDS = {
-    spiked: 0.52,
-    tailed: 0.11,
+    spiked: 0.48,
+    tailed: 0.1,
     mixture: 0.11,
     panel: 0.04,
     counts: 0.08,
-    variables: 0.06,
-    graded: 0.08,
+    variables: 0.05,
+    graded: 0.14,
 }
 
 
