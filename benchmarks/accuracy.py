@@ -206,7 +206,7 @@ def hit_rates(name):
                 study(family, [setting], 2 * sampled, ["wbic"], ranks=near, chains=2, mcse=0.5)
             )
             parts.append(
-                study(family, [setting], sampled, ["evidence"], ranks=near, chains=1, draws=100)
+                study(family, [setting], sampled, ["evidence"], ranks=near, mcse=0.3)
             )
         assert all(part.failures.empty for part in parts)
         rates = {
