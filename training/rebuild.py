@@ -15,7 +15,7 @@ from bayesrank.families.gaussian.counting.tables import correct_covariance, corr
 from training import matrices, questionnaires
 
 SIMULATORS = {"questionnaire": questionnaires.draw, "matrix": matrices.draw}
-SETS = {"questionnaire": 24_000, "matrix": 24_000}
+SETS = {"questionnaire": 24_000, "matrix": 16_000}
 NETWORKS, WIDTHS, EPOCHS, BATCH = 4, (48, 24), 14, 128
 
 
