@@ -205,9 +205,7 @@ def hit_rates(name):
             parts.append(
                 study(family, [setting], 2 * sampled, ["wbic"], ranks=near, chains=2, mcse=0.5)
             )
-            parts.append(
-                study(family, [setting], sampled, ["evidence"], ranks=near, mcse=0.3)
-            )
+            parts.append(study(family, [setting], sampled, ["evidence"], ranks=near, mcse=0.3))
         assert all(part.failures.empty for part in parts)
         rates = {
             key: rate

@@ -1,7 +1,4 @@
-"""Reproduce the tables in docs/evidence.md: ``python -m benchmarks.evidence [--write] [SECTION]``.
-
-The sections ``families`` and ``files`` need a checkout of release 0.2.0 in BAYESRANK_PREVIOUS.
-"""
+"""Reproduce the tables in docs/evidence.md: ``python -m benchmarks.evidence [--write] [SECTION]``."""
 
 import json
 import os
@@ -15,7 +12,7 @@ import numpy as np
 import bayesrank as br
 from benchmarks.accuracy import GRIDS
 from benchmarks.pages import DOCS, command, markdown
-from benchmarks.timing import HEADER, at_most, faster, timed
+from benchmarks.timing import HEADER, at_most, faster, release, timed
 
 compare = partial(br.compare, progress=False, cores=1)
 cpu = partial(timed, clock=time.process_time)
@@ -86,7 +83,7 @@ def flags(sets=5):
 
 def in_both_releases(script):
     """What a script prints as JSON, under this checkout and under release 0.2.0."""
-    for folder in (DOCS.parent, os.environ["BAYESRANK_PREVIOUS"]):
+    for folder in (DOCS.parent, release()):
         environment = os.environ | {"PYTHONPATH": str(folder)}
         command = [sys.executable, "-c", script]
         yield json.loads(subprocess.check_output(command, cwd=folder, env=environment))

@@ -152,7 +152,9 @@ def test_the_kernels_gradient_is_that_of_its_density(case):
         assert (up - down) / 2 == pytest.approx(gradient @ step, rel=1e-4)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "fa")) for name in MODELS]
+)
 def test_the_kernel_draws_from_the_posterior_of_the_pymc_model(name):
     family = MODELS[name]()
     options = {"ranks": [2, 3], "draws": 600}

@@ -18,12 +18,11 @@ from tests.helpers import assert_within_error
 
 
 def readme(page, shown):
-    rank, table, _ = shown["result.rank,"]
-    wine, loadings = page.load_wine(as_frame=True).data, shown["result.fit().rotated"]
-    independent = stats.norm.logpdf(wine, wine.mean(), wine.std(ddof=0)).sum()
-    assert table.loc[0, "loglik"] == pytest.approx(independent)
-    assert (list(loadings.index), loadings.shape[1]) == (list(wine), rank)
-    assert f"{abs(table.loc[rank, 'sbic']):.2f}" in Path("wine.html").read_text("utf-8")
+    # The inventory was written as five scales, whose items share a first letter.
+    assert shown["result.rank,"][0] == 5
+    factors = page.result.fit().rotated().loadings.abs().idxmax(axis=1)
+    assert factors.groupby(lambda item: item[0]).nunique().max() == 1
+    assert "5 major factors" in Path("bfi.html").read_text("utf-8")
 
 
 def api(page, shown):

@@ -7,6 +7,7 @@ from tests.helpers import ROOT
 FOLDER = ROOT / "notebooks"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_is_stored_with_its_figures_and_runs_at_a_reduced_size(path, monkeypatch):
     def figures(notebook):
