@@ -1,4 +1,4 @@
-"""Reproduce the tables in docs/evidence.md: ``python -m benchmarks.evidence [--write] [SECTION]``."""
+"""Reproduce docs/evidence.md: ``python -m benchmarks.evidence [--write] [SECTION]``."""
 
 import json
 import os

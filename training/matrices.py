@@ -40,7 +40,7 @@ def _axes(rng, p, k):
 
 def _scores(rng, n, k):
     z, kind = rng.normal(size=(n, k)), rng.random()
-    if kind < 0.12 and k:  # k + 1 classes
+    if kind < 0.12 and 0 < k < n:  # k + 1 classes
         z = np.eye(k + 1)[rng.permutation(n) % (k + 1)] @ rng.normal(size=(k + 1, k)) + 0.1 * z
         return np.linalg.qr(z - z.mean(axis=0))[0] * np.sqrt(n)
     return rng.exponential(size=(n, k)) - 1 if kind < 0.2 else z
