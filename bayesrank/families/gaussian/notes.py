@@ -39,8 +39,8 @@ def sample_notes(sample: Sample) -> Iterator[str]:
         )
     if sample.constants is not None:
         yield (
-            f"X is constant in {named('column', sample.constants.dropna().index)}. They were left "
-            "out, and have loadings of zero in the fit."
+            f"X is constant in {named('column', sample.constants.dropna().index)}, or all but so. "
+            "Such a column is left out, and has loadings of zero in the fit."
         )
     if sample.fixed_sum:
         yield (

@@ -1,6 +1,7 @@
 """A user's rows or covariance matrix, checked and reduced to a `Sample`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayesrank.core.labels import pick
 from bayesrank.core.threads import serial_blas
 from bayesrank.data.groups import as_groups
 from bayesrank.data.inputs import (
+    Table,
     as_square,
     as_table,
     blank_zero_triangle,
@@ -40,7 +42,7 @@ def from_rows(x: Any, groups: Any = None, weights: Any = None) -> Sample:
         check_size("X", x.shape)
         x = x.astype(np.float64).toarray("C")
     table = as_table("X", x)
-    data, rows = table.values, table.rows
+    data = table.values
     n, p = data.shape
     if n == p > 2 and _looks_symmetric(data):
         raise InputError(
@@ -53,24 +55,22 @@ def from_rows(x: Any, groups: Any = None, weights: Any = None) -> Sample:
         weights = None
     if weights is not None and not weights.all():  # those rows are then as good as empty
         table = table._replace(values=(data := np.where(weights[:, None] > 0, data, np.nan)))
-    gaps, empty_rows = check_cells(table, empty=True, constant=True), tuple[Any, ...]()
-    columns, constants, flat = table.columns, None, constant_columns(data)
-    if flat.any():
-        if p - flat.sum() < 2:
-            check_cells(table, empty=True)
-        constants = pd.Series(np.where(flat, np.fmax.reduce(data), np.nan), columns)
-        data, columns = data[:, ~flat], constants.index[~flat]
     groups = None if groups is None else as_groups(groups, table)
-    if gaps and (blank := np.isnan(data).all(axis=1)).any():
-        empty_rows = tuple((int(at), rows[at]) for at in np.flatnonzero(blank).tolist())
-        data, rows = data[~blank], rows[~blank] if table.labelled else np.flatnonzero(~blank)
-        groups = None if groups is None else pd.factorize(groups[~blank])[0]
-        weights = None if weights is None else weights[~blank]
-        _check_size(*data.shape)
-    own = np.array(data, order="C", copy=None if sparse else True)
-    sample = from_array(own, rows, columns, layout_of(np.isnan(own)) if gaps else None)
-    sample = replace(sample, empty_rows=empty_rows, groups=groups, constants=constants)
-    sample = replace(without_dependence(sample, "X"), questions=_questions(x, columns))
+    gaps, flat = check_cells(table, empty=True, constant=True), constant_columns(data)
+    if p - flat.sum() < 2:
+        check_cells(table, empty=True)
+    reduce = partial(_reduced, table, gaps=gaps, groups=groups, weights=weights, copy=not sparse)
+    sample, weights = reduce(flat)
+    try:
+        sample = without_dependence(sample, "X")
+    except InputError:
+        # Two pixels or words that occur in the same one or two rows are copies only by chance.
+        rare = (np.abs(data - np.nanmedian(data, axis=0)) > 0).sum(axis=0) <= max(2, n // 200)
+        if n < 50 or rare.sum() in (flat.sum(), p, p - 1):
+            raise
+        sample, weights = reduce(flat | rare)
+        sample = without_dependence(sample, "X")
+    sample, rows = replace(sample, questions=_questions(x, sample.columns)), sample.rows
     if weights is None:
         return sample
     if (size := round(effective_size(weights))) < 3:
@@ -79,6 +79,27 @@ def from_rows(x: Any, groups: Any = None, weights: Any = None) -> Sample:
             f"largest is in {named('row', [rows[weights.argmax()]])}."
         )
     return weighted(sample, weights, size)
+
+
+def _reduced(
+    table: Table, flat: Any, gaps: bool, groups: Any, weights: Any, copy: bool
+) -> tuple[Sample, Any]:
+    """Without the ``flat`` columns and any empty rows, and the weights of the other rows."""
+    data, rows, columns = table.values, table.rows, table.columns
+    constants, empty_rows = None, tuple[Any, ...]()
+    if flat.any():
+        constants = pd.Series(np.nan, columns)
+        constants[flat] = np.nanmedian(data[:, flat], axis=0)
+        data, columns = data[:, ~flat], constants.index[~flat]
+    if gaps and (blank := np.isnan(data).all(axis=1)).any():
+        empty_rows = tuple((int(at), rows[at]) for at in np.flatnonzero(blank).tolist())
+        data, rows = data[~blank], rows[~blank] if table.labelled else np.flatnonzero(~blank)
+        groups = None if groups is None else pd.factorize(groups[~blank])[0]
+        weights = None if weights is None else weights[~blank]
+        _check_size(*data.shape)
+    own = np.array(data, order="C", copy=copy or None)
+    sample = from_array(own, rows, columns, layout_of(np.isnan(own)) if gaps else None)
+    return replace(sample, empty_rows=empty_rows, groups=groups, constants=constants), weights
 
 
 def _questions(x: Any, columns: Any) -> tuple[str, ...]:

@@ -219,7 +219,10 @@ def test_constant_columns_are_left_out_and_keep_their_place(kind, tmp_path):
 
 
 def test_the_digits_keep_their_blank_pixels():
-    assert count(br.PPCA(load_digits().data[:400])).fit().loadings.shape[0] == 64
+    # In these rows two rare pixels are copies of each other.
+    result = count(br.PPCA(load_digits().data[:600]))
+    assert result.fit().loadings.shape[0] == 64
+    assert result.best["robust"] >= 9  # ten classes differ in nine dimensions
 
 
 def test_a_respondent_with_no_answers_has_no_scores(tmp_path):

@@ -51,8 +51,12 @@ def clean(data: FloatArray, discrete: Any) -> Cleaned:
     gaps = np.isnan(data)
     values = np.where(gaps, np.nanmean(data, axis=0), data) if gaps.any() else data
     state = Cleaned(values, np.ones(len(data)), values.std(axis=0), 0.0, [], 0, None)
+    # A column that mostly holds one value is all rare events, which are its noise. Discounting
+    # the rows that have them would shrink its scale, and so make them look wilder still.
+    some = values[:: len(values) // 500 + 1]
+    floor = 0.5 * state.scales * (np.mean(some == np.median(some, axis=0), axis=0) > 0.75)
     for count in range(_PASSES):
-        before, state = state, _pass(data, gaps, discrete, state)
+        before, state = state, _pass(data, gaps, discrete, floor, state)
         moves = np.log(state.weights / before.weights), np.log(state.scales / before.scales)
         settled = max(np.abs(move - move.mean()).max() for move in moves) < 0.25
         if settled and (count > 1 or state.values is data):
@@ -60,7 +64,7 @@ def clean(data: FloatArray, discrete: Any) -> Cleaned:
     return state
 
 
-def _pass(data: FloatArray, gaps: Any, discrete: Any, state: Cleaned) -> Cleaned:
+def _pass(data: FloatArray, gaps: Any, discrete: Any, floor: FloatArray, state: Cleaned) -> Cleaned:
     checkpoint()
     residuals, dof = _left_out_residuals(state.centred())
     residuals *= state.scales
@@ -77,7 +81,7 @@ def _pass(data: FloatArray, gaps: Any, discrete: Any, state: Cleaned) -> Cleaned
     unequal = bool(np.log(rows).var() > chance)
     outlying = rows > np.maximum(1.3 * chdtri(shown, LEVEL / len(rows)) / shown, 4)
     weights = np.where(outlying | unequal, 1 / np.sqrt(rows), 1.0)
-    scales = np.sqrt(columns)
+    scales = np.maximum(np.sqrt(columns), floor)
     residuals *= weights[:, None]
     residuals /= scales
     residuals[:, discrete] = 0

@@ -45,6 +45,8 @@ _RULE = (
 )
 #: What the user may want to mend comes before what was only allowed for.
 _FIRST = ("copied_rows", "outlying_cell", "outlying_rows", "careless_rows")
+#: Where two dimensions stand out this far, the table is not noise, however smooth its spectrum.
+_BEYOND_DOUBT = 1e-6
 #: A broad or a narrow level is told if its number is this probable.
 _LEVEL = 0.4
 
@@ -109,6 +111,8 @@ class Counter:
         chances[detectable + 1 :] = chances[detectable + 1 :].clip(
             max=0.9 * chances[: detectable + 1].max(axis=0)
         )
+        if detectable > 1 and max(p_values[:2]) < _BEYOND_DOUBT:
+            chances[0] = 0
         chances /= chances.sum(axis=0)
         major, *others = chances.argmax(axis=0).tolist()
         levels = {
