@@ -107,12 +107,12 @@ class Counter:
         detectable = min(ladder.detectable(alpha), last)
         p_values = [ladder.step(k).test.p for k in range(min(max(top, detectable) + 1, last))]
         chances = chances[: last + 1].copy()
+        if detectable > 1 and max(p_values[:2]) < _BEYOND_DOUBT:
+            chances[0] = 0
         # What cannot be told from noise is not recommended, but it stays plausible.
         chances[detectable + 1 :] = chances[detectable + 1 :].clip(
             max=0.9 * chances[: detectable + 1].max(axis=0)
         )
-        if detectable > 1 and max(p_values[:2]) < _BEYOND_DOUBT:
-            chances[0] = 0
         chances /= chances.sum(axis=0)
         major, *others = chances.argmax(axis=0).tolist()
         levels = {
