@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 
 import matplotlib
@@ -12,6 +13,8 @@ import bayesrank as br
 from tests.helpers import FILES, ROOT, compare
 
 matplotlib.use("Agg")
+# A shell's background job ignores Ctrl-C, which some tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

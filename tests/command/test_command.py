@@ -187,7 +187,7 @@ def test_a_saved_result_is_shown_as_it_was_printed(run, tmp_path):
     _, printed, _ = run("demo --save run.nc --report run.html")
     assert "3 major components" in printed
     assert run("show run.nc")[1] == printed
-    assert "Recommended rank: 3" in (tmp_path / "run.html").read_text("utf-8")
+    assert "3 major components" in (tmp_path / "run.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

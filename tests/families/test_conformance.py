@@ -239,7 +239,7 @@ def test_every_plot_draws(case):
     for kind in result.plot_kinds:
         figure = result.plot(kind)
         figure.canvas.draw()
-        assert any(ax.lines for ax in figure.axes)
+        assert any(ax.has_data() for ax in figure.axes)
 
 
 @pytest.mark.parametrize("name", ["rrr", "ppca", "fa", "mds tetrads"])

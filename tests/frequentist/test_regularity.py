@@ -11,4 +11,4 @@ def test_takanes_four_stimuli(point, ranks):
 
     check = br.local_regularity(predict, point)
     assert (check.rank, check.rank_nearby) == ranks
-    assert check.regular == (ranks[0] == 5) == ("χ² holds" in str(check))
+    assert check.regular == (ranks[0] == 5) == ("chi² holds" in str(check))

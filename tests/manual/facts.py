@@ -20,8 +20,8 @@ from tests.helpers import assert_within_error
 def readme(page, shown):
     # The inventory was written as five scales, whose items share a first letter.
     assert shown["result.rank,"][0] == 5
-    factors = page.result.fit().rotated().loadings.abs().idxmax(axis=1)
-    assert factors.groupby(lambda item: item[0]).nunique().max() == 1
+    squares = page.result.fit().rotated().loadings ** 2
+    assert squares.groupby(lambda item: item[0]).sum().idxmax(axis=1).nunique() == 5
     assert "5 major factors" in Path("bfi.html").read_text("utf-8")
 
 

@@ -10,15 +10,15 @@ REASON = "Their theory needs independent rows."
 @pytest.fixture
 def family():
     family = br.RRR.simulated(seed=0)
-    family.objection = lambda criterion: REASON if criterion in ("sbic", "wbic") else None
+    family.objection = lambda criterion: REASON if criterion in ("sbic", "wbic", "evidence") else None
     return family
 
 
 def test_default_criteria_are_left_out_with_one_note_for_each_reason(family):
     result = br.compare(family, seed=0)
     assert {"bic", "lrt"} <= set(result.best)
-    assert not {"sbic", "wbic"} & set(result.best)
-    assert result.notes.count(f"Left out: sBIC and WBIC. {REASON}") == 1
+    assert not {"sbic", "wbic", "evidence"} & set(result.best)
+    assert result.notes.count(f"Left out: sBIC, WBIC and evidence. {REASON}") == 1
 
 
 def test_a_criterion_that_was_asked_for_is_refused_with_the_reason(family):
