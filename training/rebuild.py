@@ -9,9 +9,10 @@ import joblib
 import numpy as np
 
 from bayesrank.core.threads import serial_blas
-from bayesrank.families.gaussian.counting import network, scales, spectra
+from bayesrank.families.gaussian.counting import scales, spectra
 from bayesrank.families.gaussian.counting.robust import Ladder
 from bayesrank.families.gaussian.counting.tables import correct_covariance, correct_table
+from bayesrank.numerics import network
 from training import matrices, questionnaires
 
 SIMULATORS = {"questionnaire": questionnaires.draw, "matrix": matrices.draw}
@@ -85,7 +86,7 @@ def train(examples):
     return {"centre": centre.tolist(), "scale": scale.tolist(), "networks": networks}
 
 
-def write(rule, numbers, beside=network):
+def write(rule, numbers, beside=spectra):
     text = json.dumps(numbers, separators=(",", ":"))
     Path(beside.__file__).with_name(f"{rule}.json").write_text(text + "\n", "utf-8")
 

@@ -10,7 +10,9 @@ REASON = "Their theory needs independent rows."
 @pytest.fixture
 def family():
     family = br.RRR.simulated(seed=0)
-    family.objection = lambda criterion: REASON if criterion in ("sbic", "wbic", "evidence") else None
+    family.objection = lambda criterion: (
+        REASON if criterion in ("sbic", "wbic", "evidence") else None
+    )
     return family
 
 

@@ -94,26 +94,23 @@ class Cointegration(Family, Counting, WildBootstrapping, Shuffling, WithKernel, 
         prior = (
             CointegrationPrior() if prior is None else of_type("prior", prior, CointegrationPrior)
         )
-        with serial_blas:
-            series, found = read(Y, deterministic, seasons, exog)
-            if lags is None:
-                model = with_chosen_lags(series)
-            else:
-                model = with_lags(series, whole("lags", lags, 1))
-        self._bind(model, prior, lags is None, found)
-
-    def _bind(
-        self, model: Vecm, prior: CointegrationPrior, chosen: bool, found: Sequence[Finding] = ()
-    ) -> Self:
-        self._model, self._counter, self._chosen, self._found = model, Counter(model), chosen, found
+        model, found = Y, list[Finding]()  # a `Vecm` has been checked already
+        if not isinstance(Y, Vecm):
+            with serial_blas:
+                series, found = read(Y, deterministic, seasons, exog)
+                if lags is None:
+                    model = with_chosen_lags(series)
+                else:
+                    model = with_lags(series, whole("lags", lags, 1))
+        self._model, self._counter = model, Counter(model)
+        self._chosen, self._found = lags is None, found
         self.prior, self.lags = prior, model.series.lags
         self.n, self.ranks = model.series.n, range(model.series.width + 1)
         # Economists expect every rank, but for many series the evidence of all would take long.
         self.first_ranks = len(self.ranks) if len(self.ranks) <= 9 else 6
-        return self
 
     def _like(self, series: Series) -> Self:
-        return object.__new__(type(self))._bind(with_lags(series, self.lags), self.prior, False)
+        return type(self)(with_lags(series, self.lags), self.lags, prior=self.prior)
 
     @classmethod
     def simulated(
@@ -220,7 +217,9 @@ class Cointegration(Family, Counting, WildBootstrapping, Shuffling, WithKernel, 
 
     def with_prior_scaled(self, factor: float) -> Self:
         prior = CointegrationPrior(self.prior.scale * factor)
-        return object.__new__(type(self))._bind(self._model, prior, self._chosen, self._found)
+        other = type(self)(self._model, None if self._chosen else self.lags, prior=prior)
+        other._found = self._found
+        return other
 
     def settings(self) -> dict[str, Any]:
         series = self._model.series
@@ -249,4 +248,4 @@ class Cointegration(Family, Counting, WildBootstrapping, Shuffling, WithKernel, 
         form = settings["deterministic"], settings["seasons"] or 1, settings["lags"]
         series = Series(data["Y"].values, rows, names, data["exog"].values, exogenous, *form)
         prior = CointegrationPrior(**settings["prior"])
-        return object.__new__(cls)._bind(Vecm(series), prior, settings["lags_chosen"])
+        return cls(Vecm(series), None if settings["lags_chosen"] else series.lags, prior=prior)

@@ -11,6 +11,7 @@ import pandas as pd
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.deferred import xr
 from bayesrank.core.labels import storable
+from bayesrank.data.repeats import digests
 from bayesrank.families.gaussian.coordinates import Solution
 from bayesrank.families.gaussian.patterns import Layout, Patterns, complete_patterns, layout_of
 from bayesrank.numerics.linalg import column_means, triangular_root
@@ -78,9 +79,7 @@ class Sample:
         """A number from 0 for each row, which equal rows share."""
         if self.data is None:
             return np.arange(self.n)
-        weights = np.cos(np.arange(self.p) ** 1.5) / np.sqrt(self.variances)
-        data = self.data if self.layout is None else np.nan_to_num(self.data, nan=np.pi)
-        return np.unique(np.einsum("ij,j->i", data, weights), return_inverse=True)[1]
+        return np.unique(digests(self.data, np.sqrt(self.variances)), return_inverse=True)[1]
 
     @property
     def constraint(self) -> FloatArray:

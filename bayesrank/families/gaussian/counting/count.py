@@ -10,7 +10,7 @@ from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import joined
 from bayesrank.core.labels import shown
 from bayesrank.core.threads import lazy
-from bayesrank.families.gaussian.counting import network, reasons, scales, spectra
+from bayesrank.families.gaussian.counting import reasons, scales, spectra
 from bayesrank.families.gaussian.counting.robust import Ladder
 from bayesrank.families.gaussian.counting.tables import (
     correct_covariance,
@@ -18,6 +18,7 @@ from bayesrank.families.gaussian.counting.tables import (
     holds_items,
 )
 from bayesrank.families.gaussian.sample import Sample, usual_repeats
+from bayesrank.numerics import network
 from bayesrank.protocols.counting import Count
 from bayesrank.protocols.outcome import Finding
 
@@ -91,10 +92,12 @@ class Counter:
         # Columns of one variance were standardised, which leaves their noise unequal.
         ladder = Ladder(table, self._raw and np.ptp(np.log(sample.variances)) > 1e-3)
         if not factors:
-            chances = network.probabilities("matrix", spectra.features(ladder))
+            chances = network.probabilities("matrix", spectra.features(ladder), __package__)
             return _Work(ladder, findings, None, chances)
         found = scales.structures(ladder)
-        chances = network.probabilities("questionnaire", scales.features(ladder, found))
+        chances = network.probabilities(
+            "questionnaire", scales.features(ladder, found), __package__
+        )
         return _Work(ladder, findings, found, chances)
 
     def count(self, top: int, alpha: float, noun: str) -> Count:

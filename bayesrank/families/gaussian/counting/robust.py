@@ -13,6 +13,8 @@ from bayesrank.families.gaussian.counting.ladder import Rung, Test, decompose, e
 
 #: Every rank of a matrix with at most this many eigenvalues is fitted. That takes milliseconds.
 _SMALL = 100
+#: Beyond this many, fitting the variances costs the test too little power to be worth a check.
+_LARGE = 500
 #: The learned rules look as far as the test at this level does, whatever the user's α.
 USUAL_ALPHA = 0.05
 
@@ -34,7 +36,7 @@ class Ladder:
         #: The highest rank. It has no test.
         self.top = table.moments.side - 1 - table.known
         self.equal_noise = False
-        if may_be_equal and table.equal is not None:
+        if may_be_equal and table.equal is not None and table.moments.side <= _LARGE:
             self._try_equal_noise(table.equal)
 
     def step(self, rank: int, refit: bool = False) -> Step:

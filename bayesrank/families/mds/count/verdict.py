@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.families.gaussian.counting import network
 from bayesrank.families.mds.count.features import features
 from bayesrank.families.mds.count.pooling import pool
 from bayesrank.families.mds.count.robust import robust_p_values, structure_p
@@ -17,6 +16,7 @@ from bayesrank.families.mds.count.survey import Chain, Survey, survey
 from bayesrank.families.mds.data.judgements import Comparisons, Judgements
 from bayesrank.families.mds.geometry import principal
 from bayesrank.families.mds.landscape import Solution
+from bayesrank.numerics import network
 from bayesrank.protocols.counting import Count
 from bayesrank.protocols.outcome import Finding
 

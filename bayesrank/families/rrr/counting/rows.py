@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.arrays import IntArray
+from bayesrank.data.repeats import digests
 from bayesrank.families.rrr.counting.cleaning import clean
 from bayesrank.families.rrr.counting.order import wandering
 from bayesrank.families.rrr.counting.weights import FAR, extreme_share
@@ -35,20 +36,14 @@ def plainly_clean(regression: Regression) -> bool:
 def copies(observations: Observations) -> IntArray:
     """The rows that repeat an earlier one, unless values are so coarse that chance does that."""
     data, design = observations.data, observations.design
-    weights = np.sqrt(np.arange(2, data.shape[1] + 2) + np.pi)
-
-    def digest(part: slice) -> FloatArray:
-        sums = np.einsum("ij,j->i", data[:, part], weights[part])
-        if np.isnan(sums).any():
-            sums = np.einsum("ij,j->i", np.nan_to_num(data[:, part]), weights[part])
-        return np.asarray(sums)
-
-    whole = digest(slice(None))
+    whole = digests(data)
     count = np.count_nonzero(np.diff(np.sort(whole))) + 1
     if (
         count == len(data)
         or count < 20
-        or any(len(np.unique(digest(part))) < 0.9 * count for part in (design.x, design.y))
+        or any(
+            len(np.unique(digests(data[:, part]))) < 0.9 * count for part in (design.x, design.y)
+        )
     ):
         return np.empty(0, dtype=np.int64)
     _, first, kinds = np.unique(whole, return_index=True, return_inverse=True)

@@ -1,6 +1,6 @@
 """The learned rules: small networks that score each rank from its row of features.
 
-`python -m training.rebuild` fits them to simulations, and writes the numbers beside this file.
+The scripts in training/ fit them to simulations. Each rule's numbers lie in its family's package.
 """
 
 import json
@@ -31,7 +31,7 @@ def _numbers(rule: str, package: str) -> tuple[FloatArray, FloatArray, list[list
     return np.array(saved["centre"]), np.array(saved["scale"]), networks
 
 
-def probabilities(rule: str, features: FloatArray, package: str = __package__) -> FloatArray:
+def probabilities(rule: str, features: FloatArray, package: str) -> FloatArray:
     """(rank, answer): the mean over the rule's networks of their probabilities of the ranks."""
     centre, scale, networks = _numbers(rule, package)
     inputs, total = windows(features, centre, scale), []
