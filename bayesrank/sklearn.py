@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from bayesrank.api.comparison import compare
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import of_type, one_of, whole
 from bayesrank.core.options import Options
 from bayesrank.core.threads import serial_blas
-from bayesrank.data.inputs import constant_columns
+from bayesrank.data.inputs import check_size, constant_columns
 from bayesrank.families import builtin as families
 from bayesrank.families.gaussian.likelihood import by_row
 from bayesrank.numerics.linalg import leading_signs
@@ -37,6 +38,13 @@ __all__ = ["PCA", "FactorAnalysis", "ReducedRankRegression"]
 def _by_position(groups: Any) -> Any:
     """Without an index: scikit-learn pairs rows by position."""
     return None if groups is None else np.asarray(groups)
+
+
+def _dense(X: Any) -> FloatArray:
+    if not issparse(X):
+        return np.asarray(X)
+    check_size("X", X.shape)
+    return np.asarray(X.toarray())
 
 
 class _Choosing(base.BaseEstimator):
@@ -70,6 +78,11 @@ class _Choosing(base.BaseEstimator):
         """Under the features' names, which notes and errors then use."""
         return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", None), copy=False)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
 
 class _Latent(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Choosing):
     """A normal model of the rows, whose cells may be empty."""
@@ -81,11 +94,8 @@ class _Latent(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Choo
         if not fitting:
             check_is_fitted(self)
         least = {"ensure_min_samples": 3, "ensure_min_features": 2} if fitting else {}
-        return np.asarray(
-            validate_data(
-                self, X, reset=fitting, dtype=np.float64, ensure_all_finite="allow-nan", **least
-            )
-        )
+        checks = {"ensure_all_finite": "allow-nan", "accept_sparse": "csr", **least}
+        return _dense(validate_data(self, X, reset=fitting, dtype=np.float64, **checks))
 
     def _fit(self, family: Any) -> Any:
         fit = self._choose(family, whole("min_components", self.min_components))
@@ -285,9 +295,9 @@ class ReducedRankRegression(base.MultiOutputMixin, base.RegressorMixin, _Choosin
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with one label in ``groups`` may be dependent."""
         names = getattr(y, "columns", None)
-        X, y = validate_data(
-            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, ensure_min_samples=3
-        )
+        checks = {"multi_output": True, "y_numeric": True, "ensure_min_samples": 3}
+        X, y = validate_data(self, X, y, dtype=np.float64, accept_sparse="csr", **checks)
+        X, y = _dense(X), _dense(y)
         # A rare category's indicator is often constant in one fold of a cross-validation.
         used = ~constant_columns(X) if self.fit_intercept else X.any(axis=0)
         family = families.RRR(
@@ -308,5 +318,5 @@ class ReducedRankRegression(base.MultiOutputMixin, base.RegressorMixin, _Choosin
     def predict(self, X: Any) -> FloatArray:
         """The expected targets."""
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, dtype=np.float64)
+        rows = validate_data(self, X, reset=False, dtype=np.float64, accept_sparse="csr")
         return np.asarray(rows @ self.coef_.T + self.intercept_)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import datasets, decomposition
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -141,3 +141,13 @@ def test_groups_are_paired_by_position_and_reach_the_comparison():
 def test_a_wrong_number_of_components_is_refused(wrong):
     with pytest.raises(br.InputError, match=r"n_components|ranks 0 to 12"):
         PCA(wrong).fit(WINE)
+
+
+@pytest.mark.parametrize("estimator", [PCA, FactorAnalysis, ReducedRankRegression])
+def test_a_sparse_matrix_gives_what_its_dense_form_does(estimator):
+    x, y = regression()
+    x = np.c_[x, y - 3].clip(0)
+    y = y + np.random.default_rng(1).normal(size=y.shape)
+    dense, packed = estimator().fit(x, y), estimator().fit(sparse.coo_array(x), y)
+    assert packed.n_components_ == dense.n_components_
+    assert packed.score(sparse.csc_matrix(x), y) == pytest.approx(dense.score(x, y))
