@@ -57,9 +57,12 @@ def explanation(result: Comparison) -> list[str]:
     )
     if levels := [f"{count} {level}" for level, count in facts["levels"].items()]:
         lines.append(f"They form levels: they can also be read as {joined(levels)}.")
+    untested = any(kind == "too_few_columns" for kind, _ in result.findings)
     if detectable > major:
         why = f": {sentences([Finding(*facts['minor'])])[0]}" if facts["minor"] else ""
         lines.append(f"More are detectable ({detectable} in all), but minor{why}.")
+    elif untested:
+        lines.append(f"There are too few variables to test for a further {facts['dimension']}.")
     else:
         lines.append(f"No{' further' * (major > 0)} {facts['dimension']} stands out of the noise.")
     by_model, rules = (
@@ -69,7 +72,9 @@ def explanation(result: Comparison) -> list[str]:
     if keys := [key for key in by_model if key in result.best]:
         picks = [result.best[key] for key in keys if key in CRITERIA]
         lead = "The model-based criteria"
-        if max(picks) > major:
+        if major != result.rank:
+            lead += ", within `ranks`"
+        elif max(picks) > major and not untested:
             lead += " count those too" if detectable > major else " also count any misfit"
         elif min(picks) < major:
             lead += " need stronger evidence"

@@ -58,6 +58,11 @@ _ALLOWED = "The major and detectable numbers allow for that."
 SENTENCES: dict[str, str | Callable[..., str]] = {
     "minor_factor": _minor_factor,
     "minor_component": _minor_component,
+    "too_few_columns": lambda rank, noun: (
+        f"With so few variables, unequal noise cannot be told from more than {counted(rank, noun)}"
+        ", so the major and detectable numbers stop there. If all columns have the same noise, "
+        "believe the calibrated test, which is the criterion 'lrt'."
+    ),
     "ordinal": _ordinal,
     "sparse_tables": lambda pairs: (
         f"The answers to {counted(pairs, 'pair')} of items leave cells so empty that their "

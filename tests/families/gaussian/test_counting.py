@@ -280,3 +280,24 @@ def test_a_result_is_saved_reported_and_studied_with_its_numbers(tmp_path):
     assert "<b>" not in page
     study = br.study(br.PPCA, {"n": [500]}, 2, criteria=["major"], seed=0, jobs=1)
     assert study["choice"].sel(criterion="major").values.ravel().tolist() == [3, 3]
+
+
+def test_a_rank_without_a_test_is_not_said_to_leave_only_noise():
+    # One component and three noise variances have as many parameters as the covariance matrix.
+    w = [2, 3, 4]
+    unequal, equal = (
+        count(br.PPCA.from_covariance(np.outer(w, w) + np.diag(noise), n=300))
+        for noise in ([1, 3, 9], [1, 1, 1])
+    )
+    assert unequal.rank == equal.rank == 1
+    assert has_note(unequal, "so few variables", "1 component")
+    assert "too few variables to test" in repr(unequal)
+    assert "No further component stands out" in repr(equal)
+    assert not has_note(equal, "so few variables")
+
+
+@pytest.mark.parametrize("ranks", [[0, 1], [5, 6]])
+def test_choices_that_the_ranks_confine_get_no_other_reason(ranks):
+    result = compare(br.PPCA(table()), ["major", "bic"], ranks=ranks)
+    assert result.plausible[0] == 3
+    assert "The model-based criteria, within `ranks`: BIC" in repr(result)

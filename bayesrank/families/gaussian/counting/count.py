@@ -45,7 +45,7 @@ _RULE = (
     "network that reads {inputs} at each rank and was fitted to simulations alone."
 )
 #: What the user may want to mend comes before what was only allowed for.
-_FIRST = ("copied_rows", "outlying_cell", "outlying_rows", "careless_rows")
+_FIRST = ("too_few_columns", "copied_rows", "outlying_cell", "outlying_rows", "careless_rows")
 #: Where two dimensions stand out this far, the table is not noise, however smooth its spectrum.
 _BEYOND_DOUBT = 1e-6
 #: A broad or a narrow level is told if its number is this probable.
@@ -135,6 +135,8 @@ class Counter:
             title = f"{noun}s after a promax rotation"
             rule = _RULE.format(kind="questionnaires", inputs="the obliquely rotated loadings")
         steps = joined([_CORRECTED[kind] for kind, _ in findings if kind in _CORRECTED])
+        if detectable < last and np.isnan(p_values[detectable]):
+            findings = [Finding("too_few_columns", {"rank": detectable, "noun": noun}), *findings]
         return Count(
             np.array(p_values, dtype=np.float64),
             detectable,
