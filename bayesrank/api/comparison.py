@@ -41,7 +41,8 @@ def compare(
     Parameters
     ----------
     family
-        `RRR`, `PPCA`, `FactorAnalysis` or `MDS` with its data, or ``{label: pm.Model}``.
+        `RRR`, `PPCA`, `FactorAnalysis`, `Cointegration` or `MDS` with its data, or
+        ``{label: pm.Model}``.
     ranks
         The ranks to show. By default all or, where there are many, enough to pass the answer.
     criteria
