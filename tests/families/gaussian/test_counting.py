@@ -245,6 +245,12 @@ def test_a_correlation_matrix_gets_both_rules(kind):
     assert count(kind.from_covariance(correlations, 500)).best == {"major": 3, "robust": 3}
 
 
+@pytest.mark.parametrize(("p", "rank"), [(3, 2), (6, 5), (20, 12), (100, 70)])
+def test_a_clear_rank_near_the_number_of_columns_is_found(p, rank):
+    ranks = [count(br.PPCA(table(seed=s, n=500, p=p, rank=rank, size=20))).rank for s in range(5)]
+    assert ranks.count(rank) >= 4
+
+
 def test_wine_has_one_answer_in_any_units():
     wine = load_wine().data
     units = (1, 1 / wine.std(axis=0), 10 ** np.random.default_rng(0).uniform(-3, 3, 13))

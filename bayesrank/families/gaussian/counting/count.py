@@ -48,6 +48,8 @@ _RULE = (
 _FIRST = ("too_few_columns", "copied_rows", "outlying_cell", "outlying_rows", "careless_rows")
 #: Where two dimensions stand out this far, the table is not noise, however smooth its spectrum.
 _BEYOND_DOUBT = 1e-6
+#: The probability of a plain rank: that of the test being right at its usual level.
+_PLAIN = 0.95
 #: A broad or a narrow level is told if its number is this probable.
 _LEVEL = 0.4
 
@@ -112,6 +114,9 @@ class Counter:
         chances = chances[: last + 1].copy()
         if detectable > 1 and max(p_values[:2]) < _BEYOND_DOUBT:
             chances[0] = 0
+        if detectable < len(chances) and _is_plain(ladder, detectable):
+            chances *= (1 - _PLAIN) / chances.sum(axis=0)
+            chances[detectable] += _PLAIN
         # What cannot be told from noise is not recommended, but it stays plausible.
         chances[detectable + 1 :] = chances[detectable + 1 :].clip(
             max=0.9 * chances[: detectable + 1].max(axis=0)
@@ -147,6 +152,22 @@ class Counter:
             levels,
             {title: table} if len(table) else {},
         )
+
+
+def _is_plain(ladder: Ladder, rank: int) -> bool:
+    """Whether a rank that is too high for the learned rules is evidently the whole signal.
+
+    Their simulators stop at a third of the columns. Beyond that, either the data follow PPCA with
+    three or more eigenvalues of noise to show it, or the spectrum has its one great fall there.
+    """
+    roots = ladder.table.roots
+    if not max(len(roots) / 3, 1) < rank < len(roots):
+        return False
+    if ladder.equal_noise and not ladder.table.findings and 3 < rank <= len(roots) - 3:
+        return True
+    falls = roots[:rank] / roots[1 : rank + 1].clip(1e-300)
+    # The last eigenvalue of a few real measurements is often several times below the one before.
+    return bool(falls[-1] > max(20 if rank == len(roots) - 1 else 3, falls[:-1].max()))
 
 
 def _without_copies(sample: Sample, items: bool) -> tuple[IntArray, list[Finding]]:

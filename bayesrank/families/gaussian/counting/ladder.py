@@ -23,6 +23,8 @@ _BULK = 30
 _CERTAIN = 12.0
 #: A spectrum that falls smoothly has no gap of this many standard deviations of what is behind.
 _GAP = 0.8
+#: A saturated fit is rough, so only a misfit with a p-value this low is believed.
+_UNEXPLAINED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,8 +169,13 @@ def edge_test(moments: Moments, rung: Rung, rank: int, equal_noise: bool) -> Tes
     entries = width * (width + 1) / 2 - 1
     # Fitting the variances takes p − 1 of the residual matrix's entries, and narrows it so much.
     share = 1.0 if equal_noise else (entries - p + 1) / max(entries, 1)
-    if len(left) < 2 or share <= 0 or left.sum() <= 0:
+    if len(left) < 2 or left.sum() <= 0:
         return Test(np.nan, np.nan)
+    if share <= 0:
+        # There are as many variances as entries, so any misfit is one that no noise can explain,
+        # as when the rows lie near a plane. Principal components may go on past such a rank.
+        misfit = edge_test(moments, rung, rank, True)
+        return misfit if moments.loose and misfit.p < _UNEXPLAINED else Test(np.nan, np.nan)
     small, large = len(left), (max(p, moments.dof) - rank) / moments.dispersion
     large /= 1.0 if moments.wide else share
     score = float(edge_score(left[0] / left.mean(), small, large))
@@ -181,6 +188,18 @@ def edge_test(moments: Moments, rung: Rung, rank: int, equal_noise: bool) -> Tes
             score = float(scores[last])
             chance = float(edge_p(score, small - last, sides[last]))
     return Test(score, chance)
+
+
+def has_late_cliff(values: FloatArray) -> bool:
+    """Whether a spectrum breaks off in its second half. Then its bulk is signal, not noise.
+
+    A break is a fall by a quarter, and six times the usual one of the five that follow.
+    """
+    if len(values) < _BULK:
+        return False
+    falls = -np.diff(np.log(values[len(values) // 2 - 1 :].clip(1e-300)))
+    windows = np.lib.stride_tricks.sliding_window_view(falls, 6)
+    return bool(np.any(windows[:, 0] > np.maximum(0.29, 6 * np.median(windows[:, 1:], axis=1))))
 
 
 def step_up(moments: Moments, below: Rung, rank: int, refit: bool) -> tuple[Rung, Test]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from scipy.special import chdtrc
@@ -9,7 +10,14 @@ from scipy.special import chdtrc
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.counting.cleaning import LEVEL
 from bayesrank.families.gaussian.counting.corrected import Corrected
-from bayesrank.families.gaussian.counting.ladder import Rung, Test, decompose, edge_test, step_up
+from bayesrank.families.gaussian.counting.ladder import (
+    Rung,
+    Test,
+    decompose,
+    edge_test,
+    has_late_cliff,
+    step_up,
+)
 
 #: Every rank of a matrix with at most this many eigenvalues is fitted. That takes milliseconds.
 _SMALL = 100
@@ -32,12 +40,17 @@ class Ladder:
 
     def __init__(self, table: Corrected, may_be_equal: bool) -> None:
         """``may_be_equal`` says that the columns may have one noise variance in their units."""
+        moments, equal = table.moments, None
+        if may_be_equal and table.equal is not None and moments.side <= _LARGE:
+            equal = decompose(moments, table.equal)
+        if moments.loose and has_late_cliff(table.roots if equal is None else equal.values):
+            table = replace(table, moments=replace(moments, loose=False))
         self.table, self._rung, self._steps = table, table.start, list[Step]()
         #: The highest rank. It has no test.
         self.top = table.moments.side - 1 - table.known
         self.equal_noise = False
-        if may_be_equal and table.equal is not None and table.moments.side <= _LARGE:
-            self._try_equal_noise(table.equal)
+        if equal is not None:
+            self._try_equal_noise(equal)
 
     def step(self, rank: int, refit: bool = False) -> Step:
         """``refit`` asks for the loadings in earnest, and not only for a verdict."""
@@ -59,16 +72,15 @@ class Ladder:
         """The first rank that is not rejected, or that has no test."""
         return next((k for k in range(self.top) if not self.step(k).test.p <= alpha), self.top)
 
-    def _try_equal_noise(self, psi: FloatArray) -> None:
+    def _try_equal_noise(self, rung: Rung) -> None:
         """Equal noise gives a more powerful test, and is assumed unless the data speak against it.
 
         It is judged at the rank that unequal noise needs. More dimensions can mimic unequal
         noise, so if it asks for more, it must also hold its own by AIC.
         """
-        moments, p = self.table.moments, len(psi)
+        moments, psi, p = self.table.moments, rung.psi, len(rung.psi)
         rank = self.detectable()
         free = step_up(moments, self._rung, k := rank + self.table.known, True)[0]
-        rung = decompose(moments, psi)
 
         def deviance(size: int) -> float:
             level = rung.values[size:].sum() / (p - size)
