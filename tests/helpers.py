@@ -42,12 +42,13 @@ def assert_arviz_accepts(idata, energy=True):
     old = hasattr(az, "from_datatree")
     with warnings.catch_warnings(action="ignore"):
         az.loo(idata)
-        if old:  # it wants one number for each likelihood term, so a table goes by column
-            column = idata.isel(**dict.fromkeys(observed.dims[1:], 0))
+        # `loo_pit` wants one number for each likelihood term, so a table goes by column.
+        column = idata.isel(**dict.fromkeys(observed.dims[1:], 0))
+        if old:
             pit = az.loo_pit(column, y=name)
             scaled = [az.psens(idata, component=c, var_names="loglik") for c in KINDS]
         else:
-            pit = az.loo_pit(idata)[name]
+            pit = az.loo_pit(column)[name]
             scaled = [az.psense(idata, group=c, var_names=["loglik"])["loglik"] for c in KINDS]
         if energy:
             az.plot_energy(idata)

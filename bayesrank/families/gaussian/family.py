@@ -40,6 +40,10 @@ from bayesrank.protocols.family import (
 )
 from bayesrank.protocols.fit import components
 
+#: Where one likelihood reads more numbers than this, ranks far above the answer would take most of
+#: a comparison's time, so they are added only as they are needed.
+_COSTLY = 100_000
+
 
 class LatentGaussian(
     Family, Counting, Correlated, Singular, Shuffling, Predicting, WithKernel, Storable
@@ -63,6 +67,9 @@ class LatentGaussian(
         """``options`` are the subclass's own, which every copy of the family gets too."""
         self.solver, self.sample, self._options = solver, solver.sample, options
         self.n, self.ranks = solver.n, solver.ranks
+        rows = len(self.sample.root) if self.sample.layout is None else self.sample.n_rows
+        if rows * self.sample.p > _COSTLY:
+            self.first_ranks = 4
         prior = LoadingPrior(self._default_scale()) if prior is None else prior
         self.prior = of_type("prior", prior, LoadingPrior)
         self._counter = Counter(

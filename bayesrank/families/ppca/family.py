@@ -85,10 +85,8 @@ class PPCA(LatentGaussian):
         with serial_blas:
             solver = PPCASolver(sample, self.standardize)
         super().__init__(solver, prior, standardize=self.standardize)
-        self.first_ranks = (
-            len(self.ranks) if len(self.ranks) <= 25 and sample.layout is None else 12
-        )
-
+        if len(self.ranks) <= 25 and sample.layout is None:
+            self.first_ranks = len(self.ranks)
         if self.n <= sample.p and sample.exact_rank is None:
             # As the rank nears n the noise estimate collapses, and any penalty is outrun.
             self.sound_ranks = max(self.n // 2, 2)
