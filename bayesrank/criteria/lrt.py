@@ -41,9 +41,9 @@ class RatioTest(Criterion):
         run.fit()
         # The one fit that the tests add is made here, before the threads would race to make it.
         models.loglik(min(run.ranks[-1] + 1, models.ranks[-1]))
-        # Beside a major number, resamples go to the ranks up to one past the plausible ones, and
-        # then only as far as the sequences of tests run.
-        last = max(run.extras["major"]["plausible"]) + 1 if run.rule == "major" else run.ranks[-1]
+        # Beside a major number, resamples go to the ranks up to one past it, and then only as far
+        # as the sequences of tests run.
+        last = run.best["major"] + 1 if run.rule == "major" else run.ranks[-1]
         due = [rank for rank in run.ranks if rank not in done and rank <= last]
         done.update(zip(due, run.workers.map(tests, due, "Tests"), strict=True))
         for rank in run.ranks[len(done) :]:

@@ -55,11 +55,11 @@ class Major(Criterion):
         }
 
     def extent(self, run: Run) -> int:
-        """Past every plausible rank. Alone it fits nothing, so it shows all that it tested."""
+        """Alone it fits nothing, so it shows all that it tested. Other criteria pay for each."""
         count, plausible = run.kept[self.name], run.extras[self.name]["plausible"]
-        top = max(plausible[0] + HEADROOM, *plausible)
+        top = plausible[0] + HEADROOM
         if run.options.criteria == (self.name,):
-            top = max(top, count.detectable)
+            top = max(top, count.detectable, *plausible)
         return max(len(run.ranks), top + 1 - run.models.ranks[0])
 
     def tables(self, run: Run) -> dict[str, pd.DataFrame]:

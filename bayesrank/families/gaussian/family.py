@@ -40,9 +40,9 @@ from bayesrank.protocols.family import (
 )
 from bayesrank.protocols.fit import components
 
-#: Where one likelihood reads more numbers than this, ranks far above the answer would take most of
-#: a comparison's time, so they are added only as they are needed.
-_COSTLY = 100_000
+#: Where one likelihood reads more numbers than this, or a bootstrap refits more variances, ranks
+#: far above the answer would take most of a comparison's time. They are added only as needed.
+_COSTLY, _MANY_VARIANCES = 100_000, 30
 
 
 class LatentGaussian(
@@ -68,7 +68,7 @@ class LatentGaussian(
         self.solver, self.sample, self._options = solver, solver.sample, options
         self.n, self.ranks = solver.n, solver.ranks
         rows = len(self.sample.root) if self.sample.layout is None else self.sample.n_rows
-        if rows * self.sample.p > _COSTLY:
+        if rows * self.sample.p > _COSTLY or solver.noises > _MANY_VARIANCES:
             self.first_ranks = 4
         prior = LoadingPrior(self._default_scale()) if prior is None else prior
         self.prior = of_type("prior", prior, LoadingPrior)
