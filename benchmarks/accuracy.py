@@ -125,7 +125,6 @@ GRIDS = {
     ),
 }
 NAMES = {
-    "major": "major",
     "lrt": "calibrated test",
     "bic": "BIC",
     "sbic": "sBIC",
@@ -196,7 +195,7 @@ def hit_rates(name):
                 family,
                 [setting],
                 count,
-                ["major", "bic", "sbic"],
+                ["bic", "sbic"],
                 ranks=range(rank + 4) if bootstrapped else None,
             )
         )
@@ -229,6 +228,21 @@ def hit_rates(name):
     )
 
 
+def major():
+    """Regression and MDS have theirs on their own pages."""
+    rows = []
+    for name, title in (
+        ("ppca", "PPCA"),
+        ("ppca_held_out", "PPCA, the second grid"),
+        ("factor_analysis", "Factor analysis"),
+    ):
+        family, *_, settings = GRIDS[name]
+        rates = study(family, settings, 500, ["major"], jobs=1).hit_rates()["rate"]
+        pair = rates.sel(criterion="major"), rates.sel(criterion="robust")
+        rows.append([title, *(f"{each.mean():.3f} ({each.min():.2f})" for each in pair)])
+    return markdown(["Mean (worst row)", "Major number", "Robust test"], rows)
+
+
 def levels():
     rows = []
     for name, (family, count, setting, options) in LEVELS.items():
@@ -251,4 +265,4 @@ def slow_tests():
 
 if __name__ == "__main__":
     grids = {name: partial(hit_rates, name) for name in GRIDS}
-    command(__doc__, "criteria.md", grids | {"levels": levels, "slow_tests": slow_tests})
+    command(__doc__, "criteria.md", grids | {"major": major, "levels": levels, "slow_tests": slow_tests})

@@ -48,7 +48,7 @@ def times(ours, theirs):
 
 def direct(function, *arguments):
     """A compiled function without numba's dispatch, which would count against the library."""
-    return function.compile(tuple(map(numba.typeof, arguments)))
+    return function.entry.compile(tuple(map(numba.typeof, arguments)))
 
 
 def runs(job, count):
@@ -134,7 +134,8 @@ def sampler():
     }
     rows = []
     for name, family in cases.items():
-        on_the_model = tuned_samplers(family, family.true_rank + 1, CHAINS, 1)
+        model = family.model(family.true_rank + 1)
+        on_the_model = tuned_samplers(model, family.posterior, family.n, CHAINS, 1)
         wbic(on_the_model(family.true_rank), 10, 0)  # compiles
         for rank, kind in ((family.true_rank, "true rank"), (family.true_rank + 1, "one more")):
             posterior = family.posterior(rank)
