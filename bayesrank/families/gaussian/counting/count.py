@@ -50,6 +50,9 @@ _FIRST = ("too_few_columns", "copied_rows", "outlying_cell", "outlying_rows", "c
 _BEYOND_DOUBT = 1e-6
 #: The probability of a plain rank: that of the test being right at its usual level.
 _PLAIN = 0.95
+#: Where the data follow PPCA exactly, the rule is too ready to call the last dimension minor. This
+#: factor on its odds brings the stated probabilities to the hit rates on clean simulations.
+_CLEAN_ODDS = 4.0
 #: A broad or a narrow level is told if its number is this probable.
 _LEVEL = 0.4
 
@@ -117,6 +120,8 @@ class Counter:
         if detectable < len(chances) and _is_plain(ladder, detectable):
             chances *= (1 - _PLAIN) / chances.sum(axis=0)
             chances[detectable] += _PLAIN
+        elif ladder.equal_noise and not findings and chances[:, 0].argmax() >= detectable - 1:
+            chances[detectable : detectable + 1] *= _CLEAN_ODDS
         # What cannot be told from noise is not recommended, but it stays plausible.
         chances[detectable + 1 :] = chances[detectable + 1 :].clip(
             max=0.9 * chances[: detectable + 1].max(axis=0)
