@@ -265,4 +265,6 @@ def slow_tests():
 
 if __name__ == "__main__":
     grids = {name: partial(hit_rates, name) for name in GRIDS}
-    command(__doc__, "criteria.md", grids | {"major": major, "levels": levels, "slow_tests": slow_tests})
+    command(
+        __doc__, "criteria.md", grids | {"major": major, "levels": levels, "slow_tests": slow_tests}
+    )

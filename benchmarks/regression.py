@@ -26,7 +26,7 @@ def major(*data, **options):
     return compare(br.RRR(*data, **options), criteria=["major"])
 
 
-def blemishes(sets=SETS // 2):
+def blemishes(sets=2 * SETS):
     """On fresh draws of the training simulator, with the weakest component twice the noise's."""
     rows = []
     for kind in KINDS:

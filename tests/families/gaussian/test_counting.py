@@ -251,6 +251,12 @@ def test_a_clear_rank_near_the_number_of_columns_is_found(p, rank):
     assert ranks.count(rank) >= 4
 
 
+def test_sampling_that_would_take_minutes_is_not_a_default():
+    family = br.FactorAnalysis.simulated(3000, 100, [0.8] * 12, missing=0.01, seed=0)
+    assert "takes minutes" in family.discouraged("evidence")
+    assert family.discouraged("bic") is br.FactorAnalysis(items()).discouraged("wbic") is None
+
+
 def test_wine_has_one_answer_in_any_units():
     wine = load_wine().data
     units = (1, 1 / wine.std(axis=0), 10 ** np.random.default_rng(0).uniform(-3, 3, 13))
