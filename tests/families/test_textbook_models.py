@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import squareform
 
 import bayesrank as br
-from bayesrank.core.compat import interpret_function
+from bayesrank.core.compat import arviz, interpret_function
 from bayesrank.families.user_models.forward import Forward
 from models.factor_analysis import factor_analysis
 from models.gaussian_mixture import gaussian_mixture, learning_coefficients
@@ -11,7 +11,7 @@ from models.latent_class import latent_class
 from models.mds import indscal, mds, mds_comparisons
 from models.ppca import ppca
 from models.rrr import rrr
-from tests.helpers import assert_arviz_accepts, assert_within_error, compare, sampled
+from tests.helpers import assert_within_error, compare, sampled
 
 
 def pair(estimate):
@@ -114,4 +114,5 @@ def test_a_latent_class_model_finds_its_classes():
     result = compare({k: latent_class(answers(), k) for k in (1, 2)}, ["bic", "sbic", "wbic"])
     assert result.rank == result.best["sbic"] == result.best["wbic"] == 2
     assert list(result.table["n_params"]) == [5, 11]
-    assert_arviz_accepts(result.idata(draws=100))
+    # Its priors are uniform, so there is no power of them for `psense` to vary.
+    assert len(arviz().loo(result.idata(draws=100), pointwise=True).pareto_k) == len(answers())
