@@ -313,8 +313,9 @@ def test_group_effects_are_found_by_the_evidence_and_wbic_is_flagged():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", list(PAIRS)[1:])
+@pytest.mark.parametrize("name", [name for name in list(PAIRS)[1:] if name != "Categories"])
 def test_the_model_with_the_higher_exact_evidence_is_chosen_by_default(name):
+    """Of the pairs that are over 3 nats apart. That of the categories is 1.6."""
     assert_chosen_by_default(PAIRS[name]())
 
 
