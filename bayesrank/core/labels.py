@@ -20,6 +20,11 @@ def shown(label: object) -> str:
     return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
+def recordable(label: object) -> int | str:
+    """A label as a finding's facts hold it: a whole number, and otherwise text."""
+    return int(label) if isinstance(label, int | np.integer) else shown(label)
+
+
 def storable(labels: Any) -> Any:
     """Labels as an array that netCDF can hold: numbers, naive times, and otherwise text."""
     index = pd.Index(labels)

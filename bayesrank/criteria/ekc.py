@@ -1,12 +1,13 @@
 """The empirical Kaiser criterion."""
 
+from bayesrank.core.arrays import FloatArray
 from bayesrank.core.colours import PURPLE
-from bayesrank.criteria.base import Choice, Run
-from bayesrank.criteria.classic import Classic
+from bayesrank.criteria.base import Choice
+from bayesrank.criteria.classic import AboveLine
 from bayesrank.frequentist import eigenvalue_rules as rules
 
 
-class EmpiricalKaiser(Classic):
+class EmpiricalKaiser(AboveLine):
     name = "ekc"
     choices = (Choice("ekc", "EKC", "ekc_line", PURPLE),)
     preference = 2
@@ -17,9 +18,5 @@ class EmpiricalKaiser(Classic):
         "Psychological Methods 22, 450–466.",
     )
 
-    def judge(self, run: Run) -> None:
-        root = run.models.standardised_root()
-        values = rules.eigenvalues(root)
-        line = rules.kaiser_line(values, run.models.n, root.shape[1])
-        run.record({"eigenvalue_next": values, "ekc_line": line})
-        run.choose(self.name, rules.count_above(values, line))
+    def line(self, values: FloatArray, n: int, p: int) -> FloatArray:
+        return rules.kaiser_line(values, n, p)

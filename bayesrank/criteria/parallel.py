@@ -1,12 +1,13 @@
 """Horn's parallel analysis."""
 
+from bayesrank.core.arrays import FloatArray
 from bayesrank.core.colours import RED
-from bayesrank.criteria.base import Choice, Run
-from bayesrank.criteria.classic import Classic
+from bayesrank.criteria.base import Choice
+from bayesrank.criteria.classic import AboveLine
 from bayesrank.frequentist import eigenvalue_rules as rules
 
 
-class Parallel(Classic):
+class Parallel(AboveLine):
     name = "parallel"
     choices = (Choice("parallel", "parallel analysis", "parallel_line", RED),)
     preference = 3
@@ -17,8 +18,5 @@ class Parallel(Classic):
         "Psychometrika 30, 179–185.",
     )
 
-    def judge(self, run: Run) -> None:
-        root = run.models.standardised_root()
-        values, line = rules.eigenvalues(root), rules.parallel_line(run.models.n, root.shape[1])
-        run.record({"eigenvalue_next": values, "parallel_line": line})
-        run.choose(self.name, rules.count_above(values, line))
+    def line(self, values: FloatArray, n: int, p: int) -> FloatArray:
+        return rules.parallel_line(n, p)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.core.errors import joined
-from bayesrank.core.labels import shown
+from bayesrank.core.labels import recordable, shown
 from bayesrank.core.threads import lazy
 from bayesrank.families.gaussian.counting import reasons, scales, spectra
 from bayesrank.families.gaussian.counting.robust import Ladder
@@ -197,11 +197,7 @@ def _labelled(finding: Finding, sample: Sample, kept: IntArray) -> Finding:
     facts: dict[str, Any] = dict(finding.facts)
     if "rows" in facts:
         facts["count"] = len(facts["rows"])
-        facts["rows"] = [_plain(sample.rows[kept[i]]) for i in facts["rows"][:8]]
+        facts["rows"] = [recordable(sample.rows[kept[i]]) for i in facts["rows"][:8]]
     if "columns" in facts:
-        facts["columns"] = [_plain(sample.columns[j]) for j in facts["columns"]]
+        facts["columns"] = [recordable(sample.columns[j]) for j in facts["columns"]]
     return Finding(finding.kind, facts)
-
-
-def _plain(label: Any) -> int | str:
-    return int(label) if isinstance(label, int | np.integer) else shown(label)

@@ -89,6 +89,11 @@ class Rung(NamedTuple):
         sizes = np.sqrt(np.maximum(self.values[:rank] - 1, 1e-6))
         return np.asarray(self.vectors[:, :rank] * sizes * np.sqrt(self.psi)[:, None])
 
+    def levelled(self, rank: int) -> Rung:
+        """With ψ multiplied by the one factor that fits best at ``rank``."""
+        level = self.values[rank:].sum() / (len(self.psi) - rank)
+        return Rung(self.psi * level, self.values / level, self.vectors)
+
     def misfit(self, rank: int) -> float:
         """−2/n times the log-likelihood, but for a constant. The matrix may be indefinite."""
         taken = np.maximum(self.values[:rank], 1)

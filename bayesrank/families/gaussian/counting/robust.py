@@ -59,8 +59,7 @@ class Ladder:
             k = len(self._steps) + known
             if self.equal_noise:
                 test = edge_test(moments, self._rung, k, True)
-                level = self._rung.values[k:].sum() / (len(self._rung.psi) - k)
-                rung = Rung(self._rung.psi * level, self._rung.values / level, self._rung.vectors)
+                rung = self._rung.levelled(k)
             else:
                 rung, test = step_up(moments, self._rung, k, refit or moments.side <= _SMALL)
                 self._rung = rung
@@ -78,13 +77,12 @@ class Ladder:
         It is judged at the rank that unequal noise needs. More dimensions can mimic unequal
         noise, so if it asks for more, it must also hold its own by AIC.
         """
-        moments, psi, p = self.table.moments, rung.psi, len(rung.psi)
+        moments, p = self.table.moments, len(rung.psi)
         rank = self.detectable()
         free = step_up(moments, self._rung, k := rank + self.table.known, True)[0]
 
         def deviance(size: int) -> float:
-            level = rung.values[size:].sum() / (p - size)
-            same = Rung(psi * level, rung.values / level, rung.vectors)
+            same = rung.levelled(size)
             return (moments.dof - k) / moments.dispersion * (same.misfit(size) - free.misfit(k))
 
         tests = (edge_test(moments, rung, size, True) for size in range(moments.side))

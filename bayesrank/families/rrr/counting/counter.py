@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from bayesrank.core.arrays import FloatArray, stream
-from bayesrank.core.labels import shown
+from bayesrank.core.labels import recordable
 from bayesrank.core.options import Options
 from bayesrank.core.threads import lazy
 from bayesrank.families.rrr.counting import major
@@ -243,7 +243,7 @@ class Counter:
         places = np.arange(len(design.rows))[self.kept] if "extreme" in found else ()
 
         def names(labels: Any, which: Any) -> dict[str, Any]:
-            return {"labels": [_plain(labels[int(j)]) for j in which[:8]], "count": len(which)}
+            return {"labels": [recordable(labels[int(j)]) for j in which[:8]], "count": len(which)}
 
         if "extreme" in found:
             found["extreme"] = names(design.rows, np.take(places, found["extreme"]["rows"]))
@@ -253,10 +253,6 @@ class Counter:
             axes = {"x": design.predictors, "y": design.responses}
             found[kind] = {axis: names(axes[axis], at) for axis, at in found[kind].items()}
         return found
-
-
-def _plain(label: object) -> int | str:
-    return int(label) if isinstance(label, int | np.integer) else shown(label)
 
 
 def _needed(p_values: FloatArray, alpha: float) -> int:
