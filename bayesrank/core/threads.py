@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -61,16 +63,41 @@ class Workers:
                     values.append(job(item))
                     advance(1)
                 return values
-            stop = threading.Event()
-            pool = ThreadPoolExecutor(
-                self.cores, initializer=setattr, initargs=(_local, "stop", stop)
-            )
-            try:
+            with self._pool() as pool:
                 futures = [pool.submit(serial_blas(job), item) for item in items]
                 for future in as_completed(futures):
                     future.result()
                     advance(1)
                 return [future.result() for future in futures]
-            finally:
-                stop.set()
-                pool.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def ahead(
+        self, job: Callable[[Item], Value], items: Iterator[Item]
+    ) -> Iterator[Callable[[], Value]]:
+        """A function that gives ``job`` of the next item, while the threads work on later ones.
+
+        The items are endless and are made on the caller's thread, so they come in one order.
+        """
+        if self.cores == 1:
+            yield lambda: job(next(items))
+            return
+        with serial_blas, self._pool() as pool:
+            futures: deque[Future[Value]] = deque()
+
+            def following() -> Value:
+                while len(futures) <= self.cores + 1:
+                    futures.append(pool.submit(serial_blas(job), next(items)))
+                return futures.popleft().result()
+
+            yield following
+
+    @contextmanager
+    def _pool(self) -> Iterator[ThreadPoolExecutor]:
+        """Its jobs end at their next `checkpoint` when the block is left."""
+        stop = threading.Event()
+        pool = ThreadPoolExecutor(self.cores, initializer=setattr, initargs=(_local, "stop", stop))
+        try:
+            yield pool
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)

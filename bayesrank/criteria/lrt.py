@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank.core.colours import PURPLE, RED
+from bayesrank.core.progress import progress_bar
 from bayesrank.criteria.base import Choice, Criterion, Run
 from bayesrank.frequentist.ratio_tests import RatioTests, first_not_rejected
 from bayesrank.protocols.family import Candidates, Simulating
@@ -37,19 +38,24 @@ class RatioTest(Criterion):
 
     def judge(self, run: Run) -> None:
         models, options, done = run.models, run.options, run.kept.setdefault("lrt", {})
-        tests = RatioTests(models, options.test, options.alpha, options.resamples, run.seed)
+        tests = RatioTests(
+            models, options.test, options.alpha, options.resamples, run.seed, workers=run.workers
+        )
         run.fit()
         # The one fit that the tests add is made here, before the threads would race to make it.
         models.loglik(min(run.ranks[-1] + 1, models.ranks[-1]))
+        due = [rank for rank in run.ranks if rank not in done]
+        quick = run.workers.map(replace(tests, resample=False), due, "Tests")
         # Beside a major number, resamples go to the ranks up to one past it, and then only as far
         # as the sequences of tests run.
         last = run.best["major"] + 1 if run.rule == "major" else run.ranks[-1]
-        due = [rank for rank in run.ranks if rank not in done and rank <= last]
-        done.update(zip(due, run.workers.map(tests, due, "Tests"), strict=True))
-        for rank in run.ranks[len(done) :]:
-            columns = ([row.get(c.column, np.nan) for row in done.values()] for c in self.choices)
-            undecided = any(np.all(np.less_equal(p, options.alpha)) for p in columns)
-            done[rank] = replace(tests, resample=undecided)(rank)
+        with progress_bar("Resampling", len(due), run.workers.progress) as advance:
+            for rank, row in zip(due, quick, strict=True):
+                below = ([own.get(c.column, np.nan) for own in done.values()] for c in self.choices)
+                undecided = any(np.all(np.less_equal(p, options.alpha)) for p in below)
+                lacking = any(np.isnan(row.get(c.column, 0)) for c in self.choices)
+                done[rank] = tests(rank) if lacking and (rank <= last or undecided) else row
+                advance(1)
         for name in self.columns | self.details:
             run.columns[name] = np.array([done[k].get(name, np.nan) for k in run.ranks], float)
         saturated = np.isfinite(run.columns["lr_saturated"]).any()

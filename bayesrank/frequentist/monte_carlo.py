@@ -14,8 +14,10 @@ from bayesrank.protocols.family import PivotalLaw
 
 _BLOCK = 1000
 _BLOCKS = 50
-#: A p-value this many times smaller than α settles the test.
-_DECISIVE = 1e3
+#: A count of draws settles the test if a p-value of α would give it this rarely.
+_DECISIVE = 1e-3
+#: So does a p-value this many times smaller than α, from a bound or a tail that errs upwards.
+_FAR = 50
 #: A large p-value rests on at least this many draws that reach the observed value.
 _FEWEST = 10
 
@@ -37,7 +39,7 @@ def pivotal_p(observed: float, law: PivotalLaw, alpha: float) -> PValue:
     draws = _block(law, 0)
     for index in count(1):
         p = tail_p(observed, draws)
-        if index >= max(_BLOCKS, 0.1 / alpha) or p.value < alpha / _DECISIVE:
+        if index >= max(_BLOCKS, 0.1 / alpha) or p.value < alpha / _FAR:
             break
         if abs(p.value - alpha) > 4 * p.mcse and p.mcse < max(0.05 * p.value, 0.001):
             break
@@ -49,7 +51,7 @@ def pivotal_p(observed: float, law: PivotalLaw, alpha: float) -> PValue:
 def bounded_p(observed: float, law: PivotalLaw, alpha: float) -> PValue | None:
     """The tail of a law that bounds the statistic's, if even that settles the test."""
     p = tail_p(observed, _block(law, 0))
-    return p._replace(draws=0) if p.value < alpha / _DECISIVE else None
+    return p._replace(draws=0) if p.value < alpha / _FAR else None
 
 
 @lru_cache(maxsize=4096)
@@ -79,15 +81,15 @@ def resampled_p(
         draws[used - 1] = draw()
         reached += _reaches(draws[used - 1 : used], observed)
         many = (
-            not resamples and reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < 1 / _DECISIVE
+            not resamples and reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < _DECISIVE
         )
         if many or (reached == enough and enough / used > alpha):
             p = reached / used
             return PValue(p, float(np.sqrt(p * (1 - p) / used)), used)
-        if bdtr(reached, used, alpha) < 1 / _DECISIVE:
+        if bdtr(reached, used, alpha) < _DECISIVE:
             break
         settled = reached == 0 and used % 20 == 0
-        if settled and tail_p(observed, draws[:used]).value < alpha / _DECISIVE:
+        if settled and tail_p(observed, draws[:used]).value < alpha / _FAR:
             break
     return tail_p(observed, draws[:used])
 

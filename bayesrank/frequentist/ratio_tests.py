@@ -1,13 +1,15 @@
 """Likelihood-ratio tests of a rank against the next and against the saturated model."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, stream
+from bayesrank.core.threads import Workers
 from bayesrank.frequentist.monte_carlo import PValue, bounded_p, pivotal_p, resampled_p
 from bayesrank.protocols.family import Candidates, Shuffling, Simulating
 
@@ -32,6 +34,7 @@ class RatioTests:
     resamples: int | None
     seed: int
     resample: bool = True  #: if not, a p-value that would need resamples is NaN
+    workers: Workers = field(default_factory=Workers)  #: they share each test's resamples
 
     def __call__(self, rank: int) -> dict[str, float]:
         """The rank's statistics and p-values, for those of the tests that exist."""
@@ -46,7 +49,9 @@ class RatioTests:
         if wild := self._wild(rank):
             p = wild[0]
         elif law is None:
-            p = self._bounded(rank, observed) or self._resampled(rank, observed)
+            p = self._bounded(rank, observed) or self._resampled(
+                rank, "next", observed, lambda resample: resample.lr_next(rank)
+            )
         else:
             p = pivotal_p(observed, law, self.alpha)
         df = family.n_params(rank + 1) - family.n_params(rank)
@@ -63,11 +68,20 @@ class RatioTests:
         law = self.family.bounding_law(rank) if self.calibration == "auto" else None
         return None if law is None or self.resamples else bounded_p(observed, law, self.alpha)
 
-    def _resampled(self, rank: int, observed: float) -> PValue:
+    def _resampled(
+        self, rank: int, purpose: str, observed: float, statistic: Callable[[Simulating], float]
+    ) -> PValue:
         if not self.resample:
             return PValue(np.nan, np.nan, 0)
-        resample = self._resampler(rank, "next", self.calibration == "permutation")
-        return resampled_p(observed, lambda: resample().lr_next(rank), self.alpha, self.resamples)
+        rng = stream(self.seed, purpose, rank)
+        resamples: Iterator[Simulating]
+        if purpose == "next" and self.calibration == "permutation":
+            family = Shuffling.of(self.family, "A permutation test")
+            resamples = map(family.shuffle, repeat(rank), repeat(rng))
+        else:
+            resamples = map(self.family.simulate, repeat(self.family.fit(rank)), repeat(rng))
+        with self.workers.ahead(statistic, resamples) as draw:
+            return resampled_p(observed, draw, self.alpha, self.resamples)
 
     def _saturated(self, rank: int) -> dict[str, float]:
         test = self.family.saturated_test(rank)
@@ -76,16 +90,13 @@ class RatioTests:
         p = test.p if test.df > 0 and self.family.can_test(rank) else np.nan
         if p is None and (wild := self._wild(rank)):
             p = wild[1].value
-        elif p is None and not self.resample:
-            p = np.nan
         elif p is None:
-            resample = self._resampler(rank, "saturated", permute=False)
 
-            def draw() -> float:
-                replicate = resample().saturated_test(rank)
+            def statistic(resample: Simulating) -> float:
+                replicate = resample.saturated_test(rank)
                 return np.inf if replicate is None else replicate.statistic
 
-            p = resampled_p(test.statistic, draw, self.alpha, self.resamples).value
+            p = self._resampled(rank, "saturated", test.statistic, statistic).value
         return {
             "lr_saturated": test.statistic,
             "df_saturated": test.df,
@@ -97,14 +108,6 @@ class RatioTests:
         if self.calibration == "auto" and isinstance(self.family, WildBootstrapping):
             return self.family.wild_p(rank, self.alpha, self.resamples)
         return None
-
-    def _resampler(self, rank: int, purpose: str, permute: bool) -> Callable[[], Simulating]:
-        rng = stream(self.seed, purpose, rank)
-        if permute:
-            family = Shuffling.of(self.family, "A permutation test")
-            return lambda: family.shuffle(rank, rng)
-        fit = self.family.fit(rank)
-        return lambda: self.family.simulate(fit, rng)
 
 
 def calibration(family: Candidates, rank: int, test: str) -> str | None:

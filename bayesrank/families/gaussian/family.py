@@ -40,9 +40,9 @@ from bayesrank.protocols.family import (
 )
 from bayesrank.protocols.fit import components
 
-#: Where one likelihood reads more numbers than this, or a bootstrap refits more variances, ranks
-#: far above the answer would take most of a comparison's time. They are added only as needed.
-_COSTLY, _MANY_VARIANCES = 100_000, 30
+#: With more ranks than this, those far above the answer would take most of a comparison's time:
+#: their optima are many, and their posteriors hard to sample. They are added only as needed.
+_FEW_RANKS = 8
 
 
 class LatentGaussian(
@@ -67,9 +67,7 @@ class LatentGaussian(
         """``options`` are the subclass's own, which every copy of the family gets too."""
         self.solver, self.sample, self._options = solver, solver.sample, options
         self.n, self.ranks = solver.n, solver.ranks
-        rows = len(self.sample.root) if self.sample.layout is None else self.sample.n_rows
-        if rows * self.sample.p > _COSTLY or solver.noises > _MANY_VARIANCES:
-            self.first_ranks = 4
+        self.first_ranks = len(self.ranks) if len(self.ranks) <= _FEW_RANKS else 4
         prior = LoadingPrior(self._default_scale()) if prior is None else prior
         self.prior = of_type("prior", prior, LoadingPrior)
         self._counter = Counter(

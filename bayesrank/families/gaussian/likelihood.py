@@ -1,7 +1,7 @@
 """The observed-data log-likelihood and its gradient, with the scores integrated out.
 
 It goes through the rank × rank matrix M = I + WᵀΨ⁻¹W, so no p × p matrix is formed. A missing cell
-takes its row of W out of M by the Sherman–Morrison formula. Only for many short rows with a few
+takes its row of W out of M. Only for many short rows with a few
 gaps, as in a questionnaire, is the p × p precision the cheaper way.
 """
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.patterns import Patterns, expected_moments
-from bayesrank.numerics.jit import by_type, inlined, jit
+from bayesrank.numerics.jit import by_type, jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower
+from bayesrank.numerics.packed import LANES, invert, times
 
 _LOG_2PI = np.log(2 * np.pi)
 
@@ -42,12 +43,14 @@ def _either_way(
     d_mean: FloatArray,
 ) -> float:
     (count, p), k = data.rows.shape, w.shape[1]
-    direct = p**2 < 10 * count and len(data.absent) < (5 + k) * len(data.counts)
+    # Rough nanoseconds each way.
+    direct = (
+        data.precision_cost < count * (p * (k + 12) / 5 + 2 * k**2) + len(data.counts) * k**3 / 8
+    )
     for noise in psi:
         direct &= noise > 1e-3  # the precision of a nearly singular covariance loses digits
     if not direct:
-        rows, weights, row_bounds, counts, absent, absent_bounds, _ = data
-        plain = Patterns(rows, weights, row_bounds, counts, absent, absent_bounds, None)
+        plain = Patterns(data[0], data[1], data[2], data[3], data[4], data[5], 0.0, None)
         return _through_scores(plain, w, psi, mean, weight, d_w, d_psi, d_mean)[0]
     covariance, n = product(w, w.T), data.counts.sum()
     for j in range(p):
@@ -92,32 +95,30 @@ def _through_scores(
     m, root = product(w.T, scaled), np.eye(k)
     for a in range(k):
         m[a, a] += 1
-    if not cholesky(m):
+    factor = m.copy()
+    if not cholesky(factor):
         base = np.nan
-    solve_lower(m, root)
-    inverse = product(root.T, root)
-    base += 2 * log_diagonal(m)
+    solve_lower(factor, root)
+    inverse, n = product(root.T, root), data.counts.sum()
 
     gaps = np.empty((count, p))
     for i in range(count):
         for j in range(p):
             gaps[i, j] = data.rows[i, j] - data.weights[i] * mean[j]
     _blank(data, gaps)
-    linear = product(gaps, scaled)
-    scores, kappa = product(linear, inverse), product(w, inverse)
-    log_dets, n = np.full(len(data.counts), base), data.counts.sum()
+    scores, log_dets = product(gaps, scaled), np.full(len(data.counts), base)
     # Row j of `pull` is the sum of M⁻¹w_j over the observations that have cell j.
-    seen, pull, total = np.full(p, n), np.zeros((p, k)), inverse * n
-    updates, used = np.empty((len(data.absent), k)), np.empty((k, k))
-    for g in range(len(data.counts)):
-        first, last = data.absent_bounds[g], data.absent_bounds[g + 1]
-        if last > first:
-            log_dets[g] += _leave_out(data, g, w, psi, kappa, linear, scores, updates, used, pull)
-            for at in range(first, last):
+    seen = np.full(p, n)
+    if len(data.absent):
+        pull = _by_group(data, w, scaled, m, scores, log_dets)
+        for g in range(len(data.counts)):
+            for at in range(data.absent_bounds[g], data.absent_bounds[g + 1]):
                 seen[data.absent[at]] -= data.counts[g]
-                log_dets[g] -= _LOG_2PI
-    if len(updates):
-        total += product(updates.T, updates)
+                log_dets[g] -= _LOG_2PI + log_psi[data.absent[at]]
+    else:
+        scores, pull = product(scores, inverse), product(w, inverse * n)
+        for g in range(len(data.counts)):
+            log_dets[g] += 2 * log_diagonal(factor)
 
     fitted, squares, offsets = product(scores, w.T), np.zeros(p), np.zeros(p)
     for i in range(count):
@@ -128,12 +129,12 @@ def _through_scores(
         for j in range(p):
             squares[j] += gaps[i, j] ** 2
             offsets[j] += data.weights[i] * gaps[i, j]
-    push, spread = product(gaps.T, scores), product(w, total)
+    push = product(gaps.T, scores)
     for j in range(p):
         explained = 0.0
         for a in range(k):
-            explained += w[j, a] * (spread[j, a] + pull[j, a])
-            d_w[j, a] += weight * (push[j, a] - spread[j, a] - pull[j, a]) * inverse_psi[j]
+            explained += w[j, a] * pull[j, a]
+            d_w[j, a] += weight * (push[j, a] - pull[j, a]) * inverse_psi[j]
         d_psi[j] += (
             weight / 2 * ((squares[j] + explained) * inverse_psi[j] - seen[j]) * inverse_psi[j]
         )
@@ -151,85 +152,61 @@ def _blank(data: Patterns, gaps: FloatArray) -> None:
 
 
 @jit
-def _leave_out(
+def _by_group(
     data: Patterns,
-    g: int,
     w: FloatArray,
-    psi: FloatArray,
-    kappa: FloatArray,
-    linear: FloatArray,
+    scaled: FloatArray,
+    m: FloatArray,
     scores: FloatArray,
-    updates: FloatArray,
-    current: FloatArray,
-    pull: FloatArray,
-) -> float:
-    """Correct one group's scores and ``pull``; return the change in its log determinant.
-
-    The group's M⁻¹ is that of a complete row plus vvᵀ for one row v of ``updates`` per missing
-    cell. With few missing cells it is applied in that form, and with many it is accumulated in
-    ``current``.
-    """
-    k, count = w.shape[1], data.counts[g]
-    first, last = data.absent_bounds[g], data.absent_bounds[g + 1]
-    dense, change = last - first > 2 * k, 0.0
-    for a in range(k * dense):
-        for b in range(k):
-            current[a, b] = 0.0
-    for at in range(first, last):
-        j, own = data.absent[at], 0.0
-        for a in range(k):
-            updates[at, a] = kappa[j, a]
-        _apply(updates, first, at, current, dense, w, j, 1.0, updates, at)
-        for a in range(k):
-            own += updates[at, a] * w[j, a]
-        change -= np.log(psi[j] ** 2 / (psi[j] - own))
-        size = 1 / np.sqrt(psi[j] - own)
-        for a in range(k):
-            updates[at, a] *= size
-        for a in range(k * dense):
-            for b in range(k):
-                current[a, b] += updates[at, a] * updates[at, b]
-    for i in range(data.row_bounds[g], data.row_bounds[g + 1]):
-        _apply(updates, first, last, current, dense, linear, i, 1.0, scores, i)
-    for at in range(first, last):
-        j = data.absent[at]
-        for a in range(k):
-            pull[j, a] -= count * kappa[j, a]
-        _apply(updates, first, last, current, dense, w, j, -count, pull, j)
-    size = np.sqrt(count)
-    for at in range(first, last):
-        for a in range(k):
-            updates[at, a] *= size
-    return change
-
-
-@inlined
-def _apply(
-    updates: FloatArray,
-    first: int,
-    last: int,
-    current: FloatArray,
-    dense: bool,
-    source: FloatArray,
-    row: int,
-    weight: float,
-    target: FloatArray,
-    to: int,
-) -> None:
-    """Add ``weight · Σ vvᵀ · source[row]`` to ``target[to]``."""
-    k = source.shape[1]
-    if dense:
-        for a in range(k):
-            overlap = weight * source[row, a]
-            for b in range(k):
-                target[to, b] += overlap * current[a, b]
-    else:
-        for at in range(first, last):
-            overlap = 0.0
-            for a in range(k):
-                overlap += updates[at, a] * source[row, a]
-            for a in range(k):
-                target[to, a] += weight * overlap * updates[at, a]
+    log_dets: FloatArray,
+) -> FloatArray:
+    """Multiply ``scores`` by each group's own M⁻¹, and add log |M|. Returns ``pull``."""
+    (p, k), groups, bounds = w.shape, len(data.counts), data.absent_bounds
+    size = k * (k + 1) // 2
+    padded = (size + 7) // 8 * 8
+    # Packed matrices for each column, and last for all of them together.
+    outer, lacking, t = np.zeros((p + 1, padded)), np.zeros((p + 1, padded)), 0
+    for a in range(k):
+        for b in range(a + 1):
+            outer[p, t] = m[a, b]
+            for j in range(p):
+                outer[j, t] = w[j, a] * scaled[j, b]
+            t += 1
+    stack, one, given, out = np.empty((size, LANES)), np.zeros(padded), np.empty(k), np.empty(k)
+    for first in range(0, groups, LANES):
+        last = min(first + LANES, groups)
+        for g in range(first, last):
+            for t in range(padded):
+                one[t] = outer[p, t]
+            for at in range(bounds[g], bounds[g + 1]):
+                j = data.absent[at]
+                for t in range(padded):
+                    one[t] -= outer[j, t]
+            for t in range(size):
+                stack[t, g - first] = one[t]
+        invert(stack, k, log_dets[first:last])
+        for g in range(first, last):
+            for i in range(data.row_bounds[g], data.row_bounds[g + 1]):
+                for a in range(k):
+                    given[a] = scores[i, a]
+                times(stack, g - first, k, given, out)
+                for a in range(k):
+                    scores[i, a] = out[a]
+            for t in range(size):
+                one[t] = data.counts[g] * stack[t, g - first]
+            for at in range(bounds[g], bounds[g + 1] + 1):
+                j = data.absent[at] if at < bounds[g + 1] else p
+                for t in range(padded):
+                    lacking[j, t] += one[t]
+    pull, t = np.zeros((p, k)), 0
+    for a in range(k):
+        for b in range(a + 1):
+            for j in range(p):
+                entry = lacking[p, t] - lacking[j, t]
+                pull[j, a] += entry * w[j, b]
+                pull[j, b] += entry * w[j, a] * (a != b)
+            t += 1
+    return pull
 
 
 def by_row(

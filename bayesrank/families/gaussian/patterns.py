@@ -24,6 +24,7 @@ class Patterns(NamedTuple):
     counts: FloatArray  #: the observations in each group
     absent: IntArray  #: the columns that the groups lack, one group after another
     absent_bounds: IntArray
+    precision_cost: float = 0.0  #: rough nanoseconds in `expected_moments`
     #: The cross-products of ``weights`` and ``rows``; None for complete or wide data.
     products: Any = None
 
@@ -45,8 +46,10 @@ class Layout:
 
     def __init__(self, missing: Any) -> None:
         self.missing, self._gaps = missing, missing.sum(axis=0)
-        packed = np.ascontiguousarray(np.packbits(missing, axis=1))
-        keys = packed.view(f"V{packed.shape[1]}").ravel()
+        packed = np.packbits(missing, axis=1)
+        # Groups with equally many gaps follow each other, so that branches are predicted.
+        packed = np.column_stack([missing.sum(axis=1).clip(max=255).astype(np.uint8), packed])
+        keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
         _, first, group, self._counts = np.unique(keys, True, True, True)
         self._order = np.argsort(group, kind="stable")
         self._starts = np.r_[0, self._counts.cumsum()]
@@ -72,14 +75,16 @@ class Layout:
             block[: self._sizes[g], seen] = triangular_root(block[:, seen])
         within = np.arange(len(table)) - np.repeat(self._starts[:-1], self._counts)
         table = table[within < np.repeat(self._sizes, self._counts)]
+        p, gaps = data.shape[1], self.masks.sum(axis=1)
         return Patterns(
             np.ascontiguousarray(table[:, 1:]),
             np.ascontiguousarray(table[:, 0]),
             np.r_[0, self._sizes.cumsum()],
             counts,
             self._absent,
-            np.r_[0, self.masks.sum(axis=1).cumsum()],
-            table.T @ table if data.shape[1] <= MAX_UNRESTRICTED else None,
+            np.r_[0, gaps.cumsum()],
+            p**3 / 4 + float(gaps @ (gaps**2 / 2 + self._sizes * (gaps + p / 2))),
+            table.T @ table if p <= MAX_UNRESTRICTED else None,
         )
 
 
@@ -122,7 +127,7 @@ def expected_moments(
 
     The log-likelihood is NaN if the covariance is as good as singular.
     """
-    rows, weights, row_bounds, counts, absent, absent_bounds, products = data
+    rows, weights, row_bounds, counts, absent, absent_bounds, _, products = data
     p, n = len(mean), counts.sum()
     factor, inverse = covariance.copy(), np.eye(p)
     sound = cholesky(factor)
@@ -130,56 +135,61 @@ def expected_moments(
         sound &= factor[j, j] ** 2 > 1e-9 * covariance[j, j]
     solve_lower(factor, inverse)
     precision = product(inverse.T, inverse)
-    # A filled row is rows[i] − weights[i]·mean, plus a guess in each missing cell.
-    cross, extra, total = np.zeros((p, p)), np.zeros((p, p)), np.zeros(p)
+    # A filled row is rows[i] − weights[i]·mean, plus a guess in each missing cell. `cross` and its
+    # transpose add up to all that the guesses and their covariances add to the scatter.
+    cross, scatter, total = np.zeros((p, p)), np.empty((p, p)), np.zeros(p)
     pull, guess, level = np.empty(p), np.empty(p), product(precision, mean.reshape((p, 1))).ravel()
     misfit = n * (2 * log_diagonal(factor) + p * np.log(2 * np.pi))
     block = factor  # from here on, the covariance of a group's missing cells given the others
+    own = np.empty(p, dtype=np.uintp)  # unsigned, to spare numba's checks for a negative index
     for g in range(len(counts)):
         first, m = absent_bounds[g], absent_bounds[g + 1] - absent_bounds[g]
         for a in range(m):
-            for b in range(m):
-                block[a, b] = precision[absent[first + a], absent[first + b]]
-        misfit += counts[g] * (_invert(block, m) - m * np.log(2 * np.pi))
-        for a in range(m):
-            for b in range(m):
-                extra[absent[first + a], absent[first + b]] += counts[g] * block[a, b]
+            own[a] = absent[first + a]
+            for b in range(a + 1):
+                block[a, b] = block[b, a] = precision[own[a], own[b]]
+        # Their covariance in the scatter will add 1 to the misfit for each cell.
+        misfit += counts[g] * (_invert(block, m) - m * np.log(2 * np.pi * np.e))
+        count = counts[g]
         for i in range(row_bounds[g], row_bounds[g + 1]):
             for a in range(m):
-                own, overlap = absent[first + a], 0.0
+                at, overlap = own[a], 0.0
                 for j in range(p):
-                    overlap += precision[own, j] * rows[i, j]
-                pull[a] = weights[i] * level[own] - overlap
+                    overlap += precision[at, j] * rows[i, j]
+                pull[a] = weights[i] * level[at] - overlap
             for a in range(m):
                 value = 0.0
                 for b in range(m):
                     value += block[a, b] * pull[b]
-                own, guess[a] = absent[first + a], value
-                total[own] += weights[i] * value
+                at, guess[a] = own[a], value
+                total[at] += weights[i] * value
                 for j in range(p):
-                    cross[own, j] += value * rows[i, j]
-                for b in range(a + 1):
-                    cross[own, absent[first + b]] += value * guess[b] / (1 + (a == b))
+                    cross[at, j] += value * rows[i, j]
+                for b in range(a):
+                    cross[at, own[b]] += value * guess[b] + count * block[a, b]
+                cross[at, at] += (value**2 + count * block[a, a]) / 2
+            count = 0.0
     for i in range(p):
         total[i] += products[0, i + 1] - n / 2 * mean[i]
     for i in range(p):
         for j in range(p):
-            scatter = products[i + 1, j + 1] + cross[i, j] + cross[j, i]
-            scatter -= total[i] * mean[j] + total[j] * mean[i]
-            misfit += precision[i, j] * scatter
-            extra[i, j] += scatter
+            entry = products[i + 1, j + 1] + cross[i, j] + cross[j, i]
+            scatter[i, j] = entry - total[i] * mean[j] - total[j] * mean[i]
+            misfit += precision[i, j] * scatter[i, j]
     for i in range(p):
         total[i] -= n / 2 * mean[i]
-    return -misfit / 2 if sound else np.nan, precision, total, extra
+    return -misfit / 2 if sound else np.nan, precision, total, scatter
 
 
 @inlined
 def _invert(block: FloatArray, size: int) -> float:
     """Invert the positive definite corner of ``block`` in place; return its log determinant."""
-    log_det = 0.0
+    log_det, det = 0.0, 1.0
     for a in range(size):
         pivot, block[a, a] = block[a, a], 1.0
-        log_det += np.log(pivot)
+        det *= pivot
+        if a % 16 == 15 or a == size - 1:  # before the product can overflow
+            log_det, det = log_det + np.log(det), 1.0
         for c in range(size):
             block[a, c] /= pivot
         for b in range(size):

@@ -115,7 +115,7 @@ class Solver(ABC):
     @property
     def _tolerance(self) -> float:
         """The gain in log-likelihood at which a search ends. A resample needs less precision."""
-        return 1e-8 if self._hint is None else 1e-5
+        return 1e-8 if self._hint is None else 1e-3
 
     def covariance_root(self) -> FloatArray:
         """A root of the working covariance; with missing cells, of a quick estimate of it."""

@@ -22,6 +22,9 @@ from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
 from bayesrank.protocols.sampling import Density, Values
 
+#: An axis is pinned if its mean squared angle to the fitted subspace is below this.
+_TILT = 0.25
+
 
 class Spectrum(NamedTuple):
     """W has a row for each entry of ``values``, and then the triangle if ``folded`` is not 0."""
@@ -88,6 +91,26 @@ def _log_density(
     return logp + beta * loglik, loglik
 
 
+def _pinned(data: Spectrum, weight: float, noise: float) -> tuple[int, float]:
+    """How many axes can hardly tilt out of the fitted subspace, and the noise that goes with it.
+
+    Each takes up one observation's worth of the noise. ``weight`` is n·β.
+    """
+    left = np.r_[data.values[data.rank :], np.zeros(data.folded)]
+    for count in range(min(data.rank, int(weight) - 1), 0, -1):
+        level = noise * weight / (weight - count)
+        if level * np.sum(1 / np.maximum(data.values[count - 1] - left, 1e-100)) < _TILT * weight:
+            return count, level
+    return 0, noise
+
+
+def _squared_lengths(data: Spectrum, weight: float, signal: FloatArray) -> FloatArray:
+    """Of the columns along pinned axes. Beside few observations, the prior draws them far out."""
+    half, variance = (data.p - data.rank - weight) / 2, data.prior_sd**2
+    root = np.sqrt(half**2 + weight * signal / variance)
+    return np.asarray(variance * (root + half) if half > 0 else weight * signal / (root - half))
+
+
 class EigenPosterior(GaussianPosterior):
     """Here ``w`` is in the coordinates of `Spectrum`."""
 
@@ -103,29 +126,36 @@ class EigenPosterior(GaussianPosterior):
         rows, weight = len(data.values), data.n * beta
         # Where the likelihood is worth only a few cells, the noise follows its prior.
         noise = self._solver.solution(rank).psi[0] if weight * (data.p - rank) > 2 else 0.5
+        strong, noise = _pinned(data, weight, noise)
+        # The strong axes take their pivots weakest first. Otherwise the free entries of the
+        # weakest would pass into every column, which must then move together.
+        order = np.r_[np.arange(strong)[::-1], np.arange(strong, rows)]
+        data = data._replace(values=data.values[order])
         signal = np.where(np.arange(rows) < rank, np.maximum(data.values - noise, 0), 0)
-        steps = (weight / (signal + noise) + data.prior_sd**-2) ** -0.5
+        squares = np.minimum(signal, (data.p + weight) * data.prior_sd**2)
+        squares[:strong] = _squared_lengths(data, weight, signal[:strong])
+        # A column that is longer than the fit's needs larger entries to turn as far.
+        stiffness = np.ones(rank)
+        stiffness[:strong] = signal[:strong] / squares[:strong]
         row, column = trapezoid_cells(rows, rank)
-        sizes = np.sqrt(np.minimum(signal, (data.p + weight) * data.prior_sd**2))
-        start = np.where(
-            row == column, np.hypot(sizes[row], steps[row] * np.sqrt(rank - column)), 0
-        )
+        steps = (weight * stiffness[column] / (squares[row] + noise) + data.prior_sd**-2) ** -0.5
+        start = np.where(row == column, np.sqrt(squares[row] + steps**2 * (rank - column)), 0)
         side = rank * (data.folded > 0)
         extra_row, extra_column = trapezoid_cells(side, side)
         # The folded dimensions push each column outwards until its length balances the likelihood.
-        far = data.prior_sd if weight < 2 else (weight / noise + data.prior_sd**-2) ** -0.5
+        far = (weight * (weight >= 2) * stiffness[extra_row] / noise + data.prior_sd**-2) ** -0.5
         extra = np.where(extra_row == extra_column, far * np.sqrt(data.folded), 0)
 
         def values(x: FloatArray) -> Values:
             triangle = from_trapezoid(x[..., len(row) :], side, rank).mT if side else None
-            parts = [from_trapezoid(x, rows, rank), *([] if triangle is None else [triangle])]
+            parts = [from_trapezoid(x, rows, rank)[..., order, :], *([] if triangle is None else [triangle])]
             return {"w": np.concatenate(parts, axis=-2), "psi": np.exp(x[..., -1:])}
 
         return Density(
             _log_density,
             data,
             np.r_[start, extra, np.log(noise)],
-            np.r_[steps[row], np.full(len(extra), far), (1 + weight * (data.p - rank) / 2) ** -0.5],
+            np.r_[steps, far, (1 + weight * (data.p - rank) / 2) ** -0.5],
             np.r_[column, extra_row, rank],
             np.r_[row == column, extra_row == extra_column, False],
             values,
