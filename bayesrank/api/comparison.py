@@ -100,7 +100,7 @@ def compare(
         models = family
     omitted = left_out(models, options, asked=criteria is not None)
     options = served(models, options, asked=criteria is not None)
-    with whole_job("Comparing", progress) as job, serial_blas, interruptible():
+    with whole_job("Comparing", progress) as job, serial_blas, interruptible(), workers.lent():
         run = evaluate(models, ranks, options, seed, workers, partial(announce, job))
         result = Result(**vars(conclude(run)))
     result.findings.extend(omitted)

@@ -21,7 +21,7 @@ _WINDOWS = (12, 16, 24, 40, 28)
 #: The same for a run that is brief, because its draws are costly.
 _BRIEF_WINDOWS = (8, 12, 14)
 _ACCEPTANCE = 0.82
-_MAX_STEPS = 256
+_MAX_STEPS, _LONGEST_STEP = 256, 0.7
 _DIVERGENT = 1000.0
 
 Function = Callable[[FloatArray, float, Any, FloatArray], tuple[float, float]]
@@ -60,7 +60,9 @@ class HamiltonianChains:
     """Chains that share a step size, a trajectory length and a diagonal metric.
 
     The metric is sqrt(sd(x) / sd(gradient)), as in nutpie. Trajectories last a random share of
-    the median time to a U-turn in warm-up, as in Wu, Stoehr and Robert (2018).
+    the median time to a U-turn in warm-up, as in Wu, Stoehr and Robert (2018). The pull of the
+    normal law with that metric is followed exactly (Shahbaba et al. 2014), so the step depends on
+    how far the density is from that law, and not on its dimension.
     """
 
     def __init__(
@@ -72,9 +74,10 @@ class HamiltonianChains:
         brief: bool = False,
     ):
         self._density, self._beta, self._rng = density, beta, rng
-        self._scale = density.scale.astype(np.float64)
+        self._normal = np.array([density.start, density.scale], dtype=np.float64)
+        self._centre, self._scale = self._normal
         self.points = density.start + self._scale * rng.normal(0, 0.5, (chains, len(self._scale)))
-        self._step, self._time = 0.3, 1.5
+        self._step, self._time = 0.5, 1.5
         *windows, last = _BRIEF_WINDOWS if brief else _WINDOWS
         for count in windows:
             self._rescale(*self._adapt(count))
@@ -84,7 +87,7 @@ class HamiltonianChains:
 
     def _call(self, routine: Any, x: FloatArray, *args: Any) -> Any:
         function, data = self._density.function, self._density.data
-        common = (data, self._beta, x, self._scale, self._step, self._time, self._rng)
+        common = (data, self._beta, x, self._normal, self._step, self._time, self._rng)
         return call_with(routine, function, (x, self._beta, data, x), *common, *args)
 
     def _adapt(self, count: int) -> tuple[FloatArray, FloatArray]:
@@ -104,6 +107,9 @@ class HamiltonianChains:
         spread, stiffness = points.var(axis=1).sum(axis=0), gradients.var(axis=1).sum(axis=0)
         moved = (spread > 0) & (stiffness > 0) & np.isfinite(stiffness)
         self._scale[moved] = (spread[moved] / stiffness[moved]) ** 0.25
+        # This is the mean of a normal law, wherever the points lie.
+        centre = points.mean(axis=(0, 1)) + self._scale**2 * gradients.mean(axis=(0, 1))
+        self._centre[moved] = centre[moved]
 
     def advance(
         self,
@@ -142,7 +148,7 @@ def _transition(
     x: FloatArray,
     gradient: FloatArray,
     heights: FloatArray,
-    scale: FloatArray,
+    normal: FloatArray,
     step: float,
     time: float,
     rng: np.random.Generator,
@@ -153,30 +159,39 @@ def _transition(
     ``heights`` are the log density, the log-likelihood and the energy. Returns the energy error
     and the time travelled. With ``to_turn`` it only measures the time to a U-turn.
     """
-    d = len(x)
+    d, centre, scale = len(x), normal[0], normal[1]
     y, slope, momentum = x.copy(), gradient.copy(), np.empty(d)
     for i in range(d):
         momentum[i] = rng.standard_normal()
     heights[2] = energy = 0.5 * dot(momentum, momentum) - heights[0]
     # An occasional short step gets a chain out of a corner that is too stiff for the usual one.
     step *= 0.3 if rng.random() < 0.03 else 0.8 + 0.4 * rng.random()
-    steps = _MAX_STEPS if to_turn else min(int(time * (0.5 + rng.random()) / step) + 1, _MAX_STEPS)
+    steps, time = _MAX_STEPS, time * (0.6 + 0.8 * rng.random())
+    if not to_turn and time < steps * step:
+        steps = int(time / step) + 1
+        step = time / steps
+    # With the tangent in place of half the step, a centre that is off costs no accuracy.
+    cos, sin, kick = np.cos(step), np.sin(step), np.tan(step / 2)
     logp, loglik, error, taken = 0.0, 0.0, 0.0, 0
     while taken < steps:
         taken += 1
         for i in range(d):
-            momentum[i] += 0.5 * step * scale[i] * slope[i]
-            y[i] += step * scale[i] * momentum[i]
+            z = (y[i] - centre[i]) / scale[i]
+            pushed = momentum[i] + kick * (scale[i] * slope[i] + z)
+            y[i], momentum[i] = (
+                centre[i] + scale[i] * (cos * z + sin * pushed),
+                cos * pushed - sin * z,
+            )
         logp, loglik = function(y, beta, data, slope)
         outward = 0.0
         for i in range(d):
-            momentum[i] += 0.5 * step * scale[i] * slope[i]
+            momentum[i] += kick * (scale[i] * slope[i] + (y[i] - centre[i]) / scale[i])
             outward += (y[i] - x[i]) * momentum[i] / scale[i]
         error = 0.5 * dot(momentum, momentum) - logp - energy
         if not error < _DIVERGENT:
             return np.inf, taken * step
         if to_turn and outward < 0:
-            break
+            return error, (taken - 0.5) * step
     if not to_turn and rng.random() < np.exp(-error):
         for i in range(d):
             x[i], gradient[i] = y[i], slope[i]
@@ -190,27 +205,28 @@ def _warm_up(
     data: Any,
     beta: float,
     x: FloatArray,
-    scale: FloatArray,
+    normal: FloatArray,
     step: float,
     time: float,
     rng: np.random.Generator,
     points: FloatArray,
     gradients: FloatArray,
 ) -> tuple[float, FloatArray]:
-    """Tune the step size by stochastic approximation; return it and three U-turn times."""
-    gradient, heights, turns = np.empty(len(x)), np.empty(3), np.empty(3)
+    """Tune the step size by stochastic approximation; return it and two U-turn times."""
+    gradient, heights, turns = np.empty(len(x)), np.empty(3), np.empty(2)
     heights[0], heights[1] = function(x, beta, data, gradient)
     count = len(points)
-    for t in range(count + 3):
+    for t in range(count + len(turns)):
         # A step that is still far too small must not make trajectories cost the maximum.
         reach = min(time, 64 * step)
         error, travelled = _transition(
-            function, data, beta, x, gradient, heights, scale, step, reach, rng, t >= count
+            function, data, beta, x, gradient, heights, normal, step, reach, rng, t >= count
         )
         if t >= count:
             turns[t - count] = travelled
             continue
         step *= np.exp((np.exp(-max(error, 0.0)) - _ACCEPTANCE) * 1.5 / (1 + t) ** 0.6)
+        step = min(step, _LONGEST_STEP)
         for i in range(len(x)):
             points[t, i], gradients[t, i] = x[i], gradient[i]
     return step, turns
@@ -222,7 +238,7 @@ def _sample(
     data: Any,
     beta: float,
     x: FloatArray,
-    scale: FloatArray,
+    normal: FloatArray,
     step: float,
     time: float,
     rng: np.random.Generator,
@@ -237,7 +253,7 @@ def _sample(
     diverged = np.zeros(len(slots), dtype=np.bool_)
     for t in range(len(slots)):
         error, _ = _transition(
-            function, data, beta, x, gradient, heights, scale, step, time, rng, t < 0
+            function, data, beta, x, gradient, heights, normal, step, time, rng, t < 0
         )
         diverged[t], loglik[t], energy[t] = error == np.inf, heights[1], heights[2]
         for j in range(len(stein.shifts)):

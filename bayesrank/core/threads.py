@@ -3,9 +3,10 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +18,7 @@ from bayesrank.core.progress import progress_bar
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 _local = threading.local()
+_idle = ContextVar("idle", default=1)
 
 
 class lazy(Generic[Value]):
@@ -63,7 +65,7 @@ class Workers:
                     values.append(job(item))
                     advance(1)
                 return values
-            with self._pool() as pool:
+            with _pool(self.cores) as pool:
                 futures = [pool.submit(serial_blas(job), item) for item in items]
                 for future in as_completed(futures):
                     future.result()
@@ -71,33 +73,50 @@ class Workers:
                 return [future.result() for future in futures]
 
     @contextmanager
-    def ahead(
-        self, job: Callable[[Item], Value], items: Iterator[Item]
-    ) -> Iterator[Callable[[], Value]]:
-        """A function that gives ``job`` of the next item, while the threads work on later ones.
-
-        The items are endless and are made on the caller's thread, so they come in one order.
-        """
-        if self.cores == 1:
-            yield lambda: job(next(items))
-            return
-        with serial_blas, self._pool() as pool:
-            futures: deque[Future[Value]] = deque()
-
-            def following() -> Value:
-                while len(futures) <= self.cores + 1:
-                    futures.append(pool.submit(serial_blas(job), next(items)))
-                return futures.popleft().result()
-
-            yield following
-
-    @contextmanager
-    def _pool(self) -> Iterator[ThreadPoolExecutor]:
-        """Its jobs end at their next `checkpoint` when the block is left."""
-        stop = threading.Event()
-        pool = ThreadPoolExecutor(self.cores, initializer=setattr, initargs=(_local, "stop", stop))
+    def lent(self) -> Iterator[None]:
+        """Lets `ahead` use these threads, wherever the caller's own thread reaches it."""
+        token = _idle.set(self.cores)
         try:
-            yield pool
+            yield
         finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+            _idle.reset(token)
+
+
+@contextmanager
+def ahead(job: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Iterator[Value]]:
+    """``job`` of one item after another, for a loop that may stop at any of them.
+
+    Threads that were `lent` work on the next few meanwhile. The items are made in order, on the
+    caller's thread.
+    """
+    if (cores := _idle.get()) == 1:
+        yield map(job, items)
+        return
+
+    def values() -> Iterator[Value]:
+        futures: deque[Future[Value]] = deque()
+        for item in items:
+            futures.append(pool.submit(serial_blas(job), item))
+            if len(futures) > cores + 1:
+                yield futures.popleft().result()
+        yield from (future.result() for future in futures)
+
+    with serial_blas, _pool(cores) as pool:
+        yield values()
+
+
+@contextmanager
+def _pool(cores: int) -> Iterator[ThreadPoolExecutor]:
+    """Its jobs end at their next `checkpoint` when the block is left."""
+    stop = threading.Event()
+
+    def begin() -> None:
+        _local.stop = stop
+        _idle.set(1)
+
+    pool = ThreadPoolExecutor(cores, initializer=begin)
+    try:
+        yield pool
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)

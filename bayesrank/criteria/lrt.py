@@ -38,9 +38,7 @@ class RatioTest(Criterion):
 
     def judge(self, run: Run) -> None:
         models, options, done = run.models, run.options, run.kept.setdefault("lrt", {})
-        tests = RatioTests(
-            models, options.test, options.alpha, options.resamples, run.seed, workers=run.workers
-        )
+        tests = RatioTests(models, options.test, options.alpha, options.resamples, run.seed)
         run.fit()
         # The one fit that the tests add is made here, before the threads would race to make it.
         models.loglik(min(run.ranks[-1] + 1, models.ranks[-1]))

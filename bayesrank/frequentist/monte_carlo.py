@@ -80,9 +80,7 @@ def resampled_p(
         checkpoint()
         draws[used - 1] = draw()
         reached += _reaches(draws[used - 1 : used], observed)
-        many = (
-            not resamples and reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < _DECISIVE
-        )
+        many = not resamples and reached >= _FEWEST and bdtrc(reached - 1, used, alpha) < _DECISIVE
         if many or (reached == enough and enough / used > alpha):
             p = reached / used
             return PValue(p, float(np.sqrt(p * (1 - p) / used)), used)

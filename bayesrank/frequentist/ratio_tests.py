@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
 from scipy.special import chdtrc
 
 from bayesrank.core.arrays import FloatArray, stream
-from bayesrank.core.threads import Workers
+from bayesrank.core.threads import ahead
 from bayesrank.frequentist.monte_carlo import PValue, bounded_p, pivotal_p, resampled_p
 from bayesrank.protocols.family import Candidates, Shuffling, Simulating
 
@@ -34,7 +34,6 @@ class RatioTests:
     resamples: int | None
     seed: int
     resample: bool = True  #: if not, a p-value that would need resamples is NaN
-    workers: Workers = field(default_factory=Workers)  #: they share each test's resamples
 
     def __call__(self, rank: int) -> dict[str, float]:
         """The rank's statistics and p-values, for those of the tests that exist."""
@@ -80,8 +79,8 @@ class RatioTests:
             resamples = map(family.shuffle, repeat(rank), repeat(rng))
         else:
             resamples = map(self.family.simulate, repeat(self.family.fit(rank)), repeat(rng))
-        with self.workers.ahead(statistic, resamples) as draw:
-            return resampled_p(observed, draw, self.alpha, self.resamples)
+        with ahead(statistic, resamples) as draws:
+            return resampled_p(observed, draws.__next__, self.alpha, self.resamples)
 
     def _saturated(self, rank: int) -> dict[str, float]:
         test = self.family.saturated_test(rank)

@@ -15,10 +15,14 @@ def wishart_root(
 ) -> tuple[FloatArray, FloatArray]:
     """Draws of the top eigenvalue and the trace of Z'Z, for standard normal ``rows × columns``."""
     size, other = sorted((rows, columns))
-    steps = np.arange(size)
-    diagonal = rng.chisquare((other - steps)[:, None], (size, count))
-    above = rng.chisquare((size - steps[1:])[:, None], (size - 1, count))
-    return _largest(diagonal, above), diagonal.sum(axis=0) + above.sum(axis=0)
+    # The top eigenvector dies out along the band like Airy's function, so the far entries only
+    # add to the trace.
+    steps = np.arange(min(size, 10 + int(12 * size ** (1 / 3))))
+    degrees = other - steps, size - steps[1:]
+    diagonal, above = (rng.chisquare(df[:, None], (len(df), count)) for df in degrees)
+    rest = size * other - sum(df.sum() for df in degrees)
+    trace = diagonal.sum(axis=0) + above.sum(axis=0) + (rng.chisquare(rest, count) if rest else 0)
+    return _largest(diagonal, above), trace
 
 
 def canonical_root(

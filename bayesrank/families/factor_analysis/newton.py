@@ -6,12 +6,13 @@ That is minimised over log ψ by a projected Newton method (Jennrich and Robinso
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.core.threads import checkpoint
+from bayesrank.core.threads import ahead, checkpoint
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, solve_lower, solve_upper
 
@@ -70,13 +71,13 @@ def search(
 ) -> list[Optimum]:
     """The distinct optima, best first. Each new one earns ``patience`` more starts."""
     found = [first]
-    for tried, start in enumerate(starts, 1):
-        checkpoint()
-        optimum = descend(correlation, first.w.shape[1], start, floor, tolerance)
-        if all(n / 2 * abs(optimum.discrepancy - other.discrepancy) > _SAME for other in found):
-            found.append(optimum)
-        if tried >= patience * (len(found) + 1):
-            break
+    climb = partial(descend, correlation, first.w.shape[1], floor=floor, tolerance=tolerance)
+    with ahead(climb, starts) as optima:
+        for tried, optimum in enumerate(optima, 1):
+            if all(n / 2 * abs(optimum.discrepancy - other.discrepancy) > _SAME for other in found):
+                found.append(optimum)
+            if tried >= patience * (len(found) + 1):
+                break
     return sorted(found, key=lambda optimum: optimum.discrepancy)
 
 

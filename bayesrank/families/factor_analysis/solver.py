@@ -1,5 +1,6 @@
 """The fits of factor analysis: a search among the many optima of its likelihood."""
 
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError
-from bayesrank.core.threads import lazy
+from bayesrank.core.threads import ahead, lazy
 from bayesrank.families.factor_analysis.newton import (
     Optimum,
     descend,
@@ -111,10 +112,10 @@ class FactorSolver(Solver):
         near = [
             s for s in found[: 4 if self._hint is None else 2] if s.loglik > found[0].loglik - 4
         ]
-        found = [polish(self.patterns, start, target.floor, self._tolerance) for start in near]
-        if rank and self._hint is None:
-            below = self.solution(rank - 1).padded()
-            found += [below, polish(self.patterns, below, target.floor, self._tolerance)]
+        below = [self.solution(rank - 1).padded()] if rank and self._hint is None else []
+        climb = partial(polish, self.patterns, floor=target.floor, tolerance=self._tolerance)
+        with ahead(climb, near + below) as polished:
+            found = [*polished, *below]
         return max(found, key=lambda solution: solution.loglik)
 
     def _bartlett(self, rank: int) -> float:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError, listing, named
@@ -33,8 +34,10 @@ def without_dependence(sample: Sample, name: str) -> Sample:
         if len(involved) == 0 or not _holds_throughout(sample, involved):
             return sample
     else:
-        gram = np.linalg.eigvalsh((root / sample.variances) @ root.T)
-        if len(gram) >= count - 1 and gram[-(count - 1)] > 1e-10 * gram[-1]:
+        # Cholesky's pivots show a full rank at a fraction of the cost of the singular values.
+        scaled = root / np.sqrt(sample.variances)
+        gram = scaled @ scaled.T
+        if lapack.dpstrf(gram.T, 1e-8 * gram.trace(), overwrite_a=1)[2] >= count - 1:
             return sample
     sds = np.sqrt(sample.variances)
     _, values, axes = np.linalg.svd(root / sds, full_matrices=False)

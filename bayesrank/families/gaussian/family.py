@@ -125,7 +125,7 @@ class LatentGaussian(
     @property
     def prior_sd(self) -> float:
         """The prior standard deviation of a loading, on the working scale."""
-        return self.prior.scale * float(np.sqrt(self.solver.axes[0][0] / self.sample.p))
+        return self.prior.scale * float(np.sqrt(self.solver.leading_variance / self.sample.p))
 
     def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
         return self._counter.count(top, options.alpha, self.dimension)

@@ -62,6 +62,11 @@ class Solver(ABC):
         vectors, values, _ = np.linalg.svd((self.sample.root / self.scale).T, full_matrices=False)
         return values**2 / self.n, vectors
 
+    @property
+    def leading_variance(self) -> float:
+        """The first eigenvalue of `axes`."""
+        return float(self.axes[0][0])
+
     def solution(self, rank: int) -> Solution:
         """The fit on the working scale, with its columns in canonical order and sign."""
         if rank not in self._solutions:

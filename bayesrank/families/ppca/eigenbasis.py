@@ -22,8 +22,9 @@ from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
 from bayesrank.protocols.sampling import Density, Values
 
-#: An axis is pinned if its mean squared angle to the fitted subspace is below this.
-_TILT = 0.25
+#: Columns are drawn out if the last one has this many times its axis's variance. That
+#: matters if the prior's variance is that many times the noise's.
+_DRAWN_OUT, _WIDE_PRIOR = 2.0, 30.0
 
 
 class Spectrum(NamedTuple):
@@ -91,21 +92,11 @@ def _log_density(
     return logp + beta * loglik, loglik
 
 
-def _pinned(data: Spectrum, weight: float, noise: float) -> tuple[int, float]:
-    """How many axes can hardly tilt out of the fitted subspace, and the noise that goes with it.
-
-    Each takes up one observation's worth of the noise. ``weight`` is n·β.
-    """
-    left = np.r_[data.values[data.rank :], np.zeros(data.folded)]
-    for count in range(min(data.rank, int(weight) - 1), 0, -1):
-        level = noise * weight / (weight - count)
-        if level * np.sum(1 / np.maximum(data.values[count - 1] - left, 1e-100)) < _TILT * weight:
-            return count, level
-    return 0, noise
-
-
 def _squared_lengths(data: Spectrum, weight: float, signal: FloatArray) -> FloatArray:
-    """Of the columns along pinned axes. Beside few observations, the prior draws them far out."""
+    """The most probable ones where the noise is small. ``weight`` is n·β.
+
+    A longer column has more room to tilt. Unless n·β is well above p, only the prior stops it.
+    """
     half, variance = (data.p - data.rank - weight) / 2, data.prior_sd**2
     root = np.sqrt(half**2 + weight * signal / variance)
     return np.asarray(variance * (root + half) if half > 0 else weight * signal / (root - half))
@@ -125,18 +116,19 @@ class EigenPosterior(GaussianPosterior):
         data, rank = spectrum(self._solver, self._rank, self._prior_sd), self._rank
         rows, weight = len(data.values), data.n * beta
         # Where the likelihood is worth only a few cells, the noise follows its prior.
-        noise = self._solver.solution(rank).psi[0] if weight * (data.p - rank) > 2 else 0.5
-        strong, noise = _pinned(data, weight, noise)
-        # The strong axes take their pivots weakest first. Otherwise the free entries of the
-        # weakest would pass into every column, which must then move together.
-        order = np.r_[np.arange(strong)[::-1], np.arange(strong, rows)]
-        data = data._replace(values=data.values[order])
+        noise = self._solver.noise(rank) if weight * (data.p - rank) > 2 else 0.5
         signal = np.where(np.arange(rows) < rank, np.maximum(data.values - noise, 0), 0)
         squares = np.minimum(signal, (data.p + weight) * data.prior_sd**2)
-        squares[:strong] = _squared_lengths(data, weight, signal[:strong])
-        # A column that is longer than the fit's needs larger entries to turn as far.
-        stiffness = np.ones(rank)
-        stiffness[:strong] = signal[:strong] / squares[:strong]
+        order, stiffness = np.arange(rows), np.ones(rank)
+        if rank and weight > 2 and data.prior_sd**2 > _WIDE_PRIOR * noise:
+            longer = _squared_lengths(data, weight, signal[:rank])
+            if longer[-1] > _DRAWN_OUT * data.values[rank - 1]:
+                # The weakest axis takes the first pivot. Otherwise its column, which is long and
+                # free to turn, would pass into all the others, and they must then move together.
+                order[:rank] = order[:rank][::-1]
+                data = data._replace(values=data.values[order])
+                squares[:rank], stiffness = longer[::-1], (signal[:rank] / longer)[::-1]
+                noise *= weight / max(weight - rank, 1)
         row, column = trapezoid_cells(rows, rank)
         steps = (weight * stiffness[column] / (squares[row] + noise) + data.prior_sd**-2) ** -0.5
         start = np.where(row == column, np.sqrt(squares[row] + steps**2 * (rank - column)), 0)
@@ -148,7 +140,10 @@ class EigenPosterior(GaussianPosterior):
 
         def values(x: FloatArray) -> Values:
             triangle = from_trapezoid(x[..., len(row) :], side, rank).mT if side else None
-            parts = [from_trapezoid(x, rows, rank)[..., order, :], *([] if triangle is None else [triangle])]
+            parts = [
+                from_trapezoid(x, rows, rank)[..., order, :],
+                *([] if triangle is None else [triangle]),
+            ]
             return {"w": np.concatenate(parts, axis=-2), "psi": np.exp(x[..., -1:])}
 
         return Density(

@@ -58,6 +58,10 @@ class PPCASolver(Solver):
         log_det = np.r_[0, np.log(values).cumsum()][ranks] + (p - ranks) * np.log(noise)
         return noise, -self.n / 2 * (p * np.log(2 * np.pi * np.e) + log_det)
 
+    def noise(self, rank: int) -> float:
+        """The working noise variance of complete data, which needs no axes."""
+        return float(self._closed_form[0][rank])
+
     def loglik(self, rank: int) -> float:
         if self.sample.layout is not None:
             return super().loglik(rank)
@@ -92,6 +96,12 @@ class PPCASolver(Solver):
         starts = [below._replace(w=np.c_[below.w, column]), *([start] if hint is None else [])]
         found = [polish(self.patterns, guess, floor, self._tolerance) for guess in starts]
         return max([*found, below.padded()], key=lambda solution: solution.loglik)
+
+    @property
+    def leading_variance(self) -> float:
+        return (
+            float(self.eigenvalues[0]) if self.sample.layout is None else super().leading_variance
+        )
 
     def spectrum(self) -> FloatArray:
         return self.eigenvalues if self.sample.layout is None else super().spectrum()

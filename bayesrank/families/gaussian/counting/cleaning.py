@@ -8,6 +8,7 @@ low-rank fit would not do: an outlier becomes a component before it can become a
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import chdtri, pdtrc, polygamma
 
 from bayesrank.core.arrays import FloatArray
@@ -110,10 +111,12 @@ def _left_out_residuals(z: FloatArray) -> tuple[FloatArray, float]:
     row gives A / ((1 − h) · diag(ZᵀZ + ηI)⁻¹ + A²).
     """
     tall = z if len(z) >= z.shape[1] else z.T
-    values, vectors = np.linalg.eigh(tall.T @ tall)
+    gram = tall.T @ tall
+    values = np.linalg.eigvalsh(gram).clip(0)
     penalty = max(float(np.median(values)), 1e-12 * values[-1])
-    values = values.clip(0)
-    inverse = (vectors / (values + penalty)) @ vectors.T
+    gram[np.diag_indices_from(gram)] += penalty
+    inverse = lapack.dpotri(lapack.dpotrf(gram.T, overwrite_a=1)[0], overwrite_c=1)[0]
+    inverse += np.triu(inverse, 1).T
     out = tall @ inverse
     spare = np.maximum(1 - np.einsum("ij,ij->i", out, tall), 1e-12)
     np.multiply.outer(spare, inverse.diagonal(), out=tall)

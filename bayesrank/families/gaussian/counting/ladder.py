@@ -6,7 +6,8 @@ of Ψ^−½·S·Ψ^−½, and the eigenvalues θ that they leave are those of no
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import checkpoint, lazy
 from bayesrank.frequentist.edges import edge_p, edge_score, spread_scores
+from bayesrank.numerics.eigen import Eigen
 
 #: Up to this many columns a scoring step allows for their coupling. Beyond, it is negligible.
 _COUPLED = 300
@@ -62,19 +64,19 @@ class Moments:
     @lazy
     def roots(self) -> FloatArray:
         """The eigenvalues of the correlation matrix, largest first."""
-        return np.linalg.eigvalsh(self.whitened(self.variances))[::-1][: self.side].clip(0)
+        return np.linalg.eigvalsh(self._standardised())[::-1][: self.side].clip(0)
 
-    def whitened(self, psi: FloatArray) -> FloatArray:
-        """A symmetric matrix with the eigenvalues of Ψ^−½·S·Ψ^−½."""
-        scaled = self.matrix / np.sqrt(psi)
-        return np.asarray(scaled @ scaled.T if self.wide else scaled / np.sqrt(psi)[:, None])
+    def _standardised(self) -> FloatArray:
+        """A symmetric matrix with those eigenvalues."""
+        scaled = self.matrix / (sds := np.sqrt(self.variances))
+        return np.asarray(scaled @ scaled.T if self.wide else scaled / sds[:, None])
 
     @lazy
     def ceiling(self) -> FloatArray:
         """Each column's variance given the others, which bounds its noise; 0 if unknown."""
         if self.wide or self.side > _COUPLED:
             return np.zeros(len(self.variances))
-        values, vectors = np.linalg.eigh(self.whitened(self.variances))
+        values, vectors = np.linalg.eigh(self._standardised())
         return np.asarray(self.variances / (vectors**2 @ (1 / values.clip(1e-13))))
 
 
@@ -83,11 +85,11 @@ class Rung(NamedTuple):
 
     psi: FloatArray
     values: FloatArray  #: θ, largest first
-    vectors: FloatArray  #: (column, as many as θ)
+    vectors: Callable[[int], FloatArray]  #: so many of the first, as columns
 
     def loadings(self, rank: int) -> FloatArray:
         sizes = np.sqrt(np.maximum(self.values[:rank] - 1, 1e-6))
-        return np.asarray(self.vectors[:, :rank] * sizes * np.sqrt(self.psi)[:, None])
+        return np.asarray(self.vectors(len(sizes)) * sizes * np.sqrt(self.psi)[:, None])
 
     def levelled(self, rank: int) -> Rung:
         """With ψ multiplied by the one factor that fits best at ``rank``."""
@@ -103,14 +105,12 @@ class Rung(NamedTuple):
 def decompose(moments: Moments, psi: FloatArray, matrix: FloatArray | None = None) -> Rung:
     """``matrix`` replaces that of ``moments``."""
     checkpoint()
-    source = moments if matrix is None else replace(moments, matrix=matrix)
-    values, vectors = np.linalg.eigh(source.whitened(psi))
-    values, vectors = values[::-1][: moments.side], vectors[:, ::-1][:, : moments.side]
+    scaled = (moments.matrix if matrix is None else matrix) / np.sqrt(psi)
+    eigen = Eigen(scaled, True) if moments.wide else Eigen(scaled / np.sqrt(psi)[:, None])
+    values = eigen.values[: moments.side]
     if moments.excess is None:
         values = np.maximum(values, 1e-16 * values[0])
-    if moments.wide:
-        vectors = moments.matrix.T @ (vectors / np.sqrt(values)) / np.sqrt(psi)[:, None]
-    return Rung(psi, values, vectors)
+    return Rung(psi, values, eigen.leading)
 
 
 def fit(moments: Moments, rank: int, rung: Rung) -> Rung:
@@ -119,7 +119,7 @@ def fit(moments: Moments, rank: int, rung: Rung) -> Rung:
     if np.any(rung.psi < 0.2 * moments.ceiling):  # a Heywood case of the rank below would stick
         rung = decompose(moments, np.maximum(rung.psi, 0.5 * moments.ceiling))
     for _ in range(30):
-        matrix, vectors = _trusted(moments, rung, rank), rung.vectors[:, :rank]
+        matrix, vectors = _trusted(moments, rung, rank), rung.vectors(rank)
         residual = moments.variances / rung.psi - 1 - vectors**2 @ (rung.values[:rank] - 1).clip(0)
         free = (rung.psi > 1.01 * floor) | (residual > 0)
         step = np.zeros(len(free))
@@ -233,7 +233,7 @@ def pilot(moments: Moments, rung: Rung, most: int | None = None) -> tuple[int, R
 
 def residuals_of(z: FloatArray, rung: Rung, rank: int) -> tuple[FloatArray, FloatArray]:
     """What the first axes leave of the whitened rows, and the rows' scores of unit length."""
-    out, axes = z / np.sqrt(rung.psi), rung.vectors[:, :rank]
+    out, axes = z / np.sqrt(rung.psi), rung.vectors(rank)
     scores = out @ axes
     for block in range(0, len(out), 1000):
         out[block : block + 1000] -= scores[block : block + 1000] @ axes.T

@@ -58,7 +58,7 @@ def correct_measurements(
         if count == 0:
             spectrum, plain = rung.values[known:], moments
             if known:
-                lead = z @ rung.vectors[:, :1]
+                lead = z @ rung.vectors(1)
                 plain = Moments.of(z - lead @ (lead.T @ z) / (lead.T @ lead), n - 1)
         # Many dimensions of a few columns could absorb the dependence that is looked for.
         rank, rung = pilot(
@@ -71,7 +71,7 @@ def correct_measurements(
         down = dependence.autocorrelation(
             residuals, np.c_[scores, ones / np.sqrt(ones.T @ ones)], left
         )
-        across = dependence.autocorrelation(residuals.T, rung.vectors[:, :rank], left)
+        across = dependence.autocorrelation(residuals.T, rung.vectors(rank), left)
         in_groups = groups is not None and "groups" not in found
         in_rows = down.score > (2 if "ordered_rows" in found else CRITICAL)
         in_columns = across.score > (1 if "smooth_noise" in found else CRITICAL) and ordered_columns
@@ -118,7 +118,7 @@ def _fill(z: FloatArray, gaps: Any, weights: FloatArray) -> None:
     for _ in range(2):
         moments = Moments.of(z, len(z) - 1)
         rank, rung = pilot(moments, decompose(moments, np.ones(z.shape[1])))
-        axes, sds = rung.vectors[:, :rank], np.sqrt(rung.psi)
+        axes, sds = rung.vectors(rank), np.sqrt(rung.psi)
         shrunk = axes * (1 - 1 / rung.values[:rank]).clip(0)
         for _ in range(8):
             z[gaps] = (z @ (axes / sds[:, None]) @ (shrunk.T * sds))[gaps]

@@ -60,12 +60,18 @@ class Ladder:
             if self.equal_noise:
                 test = edge_test(moments, self._rung, k, True)
                 rung = self._rung.levelled(k)
+            elif moments.side > _LARGE and not refit and self._is_past():
+                rung, test = self._rung, edge_test(moments, self._rung, k, False)
             else:
                 rung, test = step_up(moments, self._rung, k, refit or moments.side <= _SMALL)
                 self._rung = rung
             loadings = rung.loadings(k + 1)[:, known:] / self.table.scales[:, None]
             self._steps.append(Step(test, rung.values[known:], loadings))
         return self._steps[rank]
+
+    def _is_past(self) -> bool:
+        """Whether only noise is left, so that one more dimension would hardly change ψ."""
+        return bool(self._steps) and self._steps[-1].test.p > USUAL_ALPHA
 
     def detectable(self, alpha: float = USUAL_ALPHA) -> int:
         """The first rank that is not rejected, or that has no test."""

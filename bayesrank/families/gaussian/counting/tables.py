@@ -92,7 +92,9 @@ def correct_covariance(covariance: FloatArray, n: int, *, factors: bool) -> Corr
     moments = Moments(covariance, n - 1, loose=not factors)
     standard = decompose(moments, moments.variances)
     # One step of the equalizer, as `cleaning` takes for rows.
-    ridge = 1 / (standard.vectors**2 @ (1 / (standard.values + np.median(standard.values))))
+    ridge = 1 / (
+        standard.vectors(moments.side) ** 2 @ (1 / (standard.values + np.median(standard.values)))
+    )
     noise = moments.variances * (ridge - np.median(standard.values)).clip(1e-10)
     start = standard if moments.side < len(noise) else decompose(moments, noise)
     scales = np.sqrt(moments.variances)
