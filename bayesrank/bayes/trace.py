@@ -176,10 +176,10 @@ class Estimate(Protocol):
         """
 
 
-def contenders(values: FloatArray, errors: FloatArray) -> FloatArray:
-    """Which estimates may be the best, or close to it."""
+def contenders(values: FloatArray, errors: FloatArray, margin: float = _MARGIN) -> FloatArray:
+    """Which estimates may be the best, or within ``margin`` of it."""
     best = values.argmax()
-    return values + 3 * np.hypot(errors, errors[best]) + _MARGIN > values[best]
+    return values + 3 * np.hypot(errors, errors[best]) + margin >= values[best]
 
 
 def refine(
@@ -188,15 +188,21 @@ def refine(
     """Sample until every contender has the target error, or can have no more draws.
 
     With an ``effort`` the work is capped at that share of the default. Most of it is then kept for
-    a close race, which a little of it shows.
+    a close race, which a little of it shows. With less than all of it, a race ends as soon as its
+    winner is clear.
     """
-    _refine(estimates, target, effort and _LITTLE * effort, 1, workers)
+    _refine(estimates, target, effort and _LITTLE * effort, 1, _MARGIN, workers)
     if effort:
-        _refine(estimates, target, effort, 2, workers)
+        _refine(estimates, target, effort, 2, _MARGIN * (effort >= 1), workers)
 
 
 def _refine(
-    estimates: Sequence[Estimate], target: float, share: float | None, fewest: int, workers: Workers
+    estimates: Sequence[Estimate],
+    target: float,
+    share: float | None,
+    fewest: int,
+    margin: float,
+    workers: Workers,
 ) -> None:
     growing, stalls = np.ones(len(estimates), dtype=bool), np.zeros(len(estimates))
 
@@ -211,7 +217,7 @@ def _refine(
 
     while True:
         values, errors = np.array([(e.value, e.mcse) for e in estimates]).T
-        near = contenders(values, errors)
+        near = contenders(values, errors, margin)
         due = np.flatnonzero(near * growing * (errors > target)).tolist()
         if not due or near.sum() < min(fewest, len(estimates)):
             return

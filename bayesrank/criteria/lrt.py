@@ -38,15 +38,16 @@ class RatioTest(Criterion):
 
     def judge(self, run: Run) -> None:
         models, options, done = run.models, run.options, run.kept.setdefault("lrt", {})
-        tests = RatioTests(models, options.test, options.alpha, options.resamples, run.seed)
+        aside = run.rule != self.name
+        tests = RatioTests(models, options.test, options.alpha, options.resamples, run.seed, aside)
         run.fit()
         # The one fit that the tests add is made here, before the threads would race to make it.
         models.loglik(min(run.ranks[-1] + 1, models.ranks[-1]))
         due = [rank for rank in run.ranks if rank not in done]
         quick = run.workers.map(replace(tests, resample=False), due, "Tests")
-        # Beside a major number, resamples go to the ranks up to one past it, and then only as far
+        # Beside another rule, resamples go to the ranks up to one past its choice, and then as far
         # as the sequences of tests run.
-        last = run.best["major"] + 1 if run.rule == "major" else run.ranks[-1]
+        last = run.best[run.rule] + 1 if aside else run.ranks[-1]
         with progress_bar("Resampling", len(due), run.workers.progress) as advance:
             for rank, row in zip(due, quick, strict=True):
                 below = ([own.get(c.column, np.nan) for own in done.values()] for c in self.choices)

@@ -59,13 +59,17 @@ def _block(law: PivotalLaw, index: int) -> FloatArray:
     return law.draw(np.random.default_rng(index), _BLOCK, *law.shape)
 
 
-def default_resamples(alpha: float) -> int:
-    """Enough for a few to lie beyond the critical value."""
-    return max(399, int(np.ceil(4 / alpha)) - 1)
+def default_resamples(alpha: float, brief: bool = False) -> int:
+    """Enough for a few to lie beyond the critical value. A side issue is ``brief``."""
+    return max(199 if brief else 399, int(np.ceil(4 / alpha)) - 1)
 
 
 def resampled_p(
-    observed: float, draw: Callable[[], float], alpha: float, resamples: int | None = None
+    observed: float,
+    draw: Callable[[], float],
+    alpha: float,
+    resamples: int | None = None,
+    brief: bool = False,
 ) -> PValue:
     """The sequential Monte Carlo p-value of Besag and Clifford (1991).
 
@@ -73,7 +77,7 @@ def resampled_p(
     the decision is that of all ``resamples``. It also stops once ``observed`` is far beyond all,
     or a p-value of α could hardly give so few or, unless ``resamples`` asks for precision, so many.
     """
-    most = resamples or default_resamples(alpha)
+    most = resamples or default_resamples(alpha, brief)
     enough = max(int(alpha * (most + 1)), _FEWEST)
     draws, reached = np.empty(most), 0
     for used in range(1, most + 1):

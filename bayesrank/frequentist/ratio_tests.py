@@ -33,6 +33,7 @@ class RatioTests:
     alpha: float
     resamples: int | None
     seed: int
+    brief: bool = False  #: as in `default_resamples`
     resample: bool = True  #: if not, a p-value that would need resamples is NaN
 
     def __call__(self, rank: int) -> dict[str, float]:
@@ -80,7 +81,7 @@ class RatioTests:
         else:
             resamples = map(self.family.simulate, repeat(self.family.fit(rank)), repeat(rng))
         with ahead(statistic, resamples) as draws:
-            return resampled_p(observed, draws.__next__, self.alpha, self.resamples)
+            return resampled_p(observed, draws.__next__, self.alpha, self.resamples, self.brief)
 
     def _saturated(self, rank: int) -> dict[str, float]:
         test = self.family.saturated_test(rank)

@@ -43,8 +43,17 @@ class _Library(codegen.JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         checkpoint()
-        if not self._is_inner():
-            super()._optimize_final_module()
+        if self._is_inner():
+            return
+        # Unrolling would take a sixth of the time and gain nothing. But without it `x ** 2` stays
+        # a loop, so compiled code says `np.square(x)`.
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization = tuning.loop_interleaving = True
+        tuning.loop_unrolling = tuning.slp_vectorization = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
     def _finalize_final_module(self) -> None:
         whole = self._final_module

@@ -107,7 +107,7 @@ def _descend(
         for i in range(d):
             moves[m, i], changes[m, i] = trial[i] - x[i], trial_gradient[i] - gradient[i]
             x[i], gradient[i] = trial[i], trial_gradient[i]
-            norm += metric[i] * changes[m, i] ** 2
+            norm += metric[i] * np.square(changes[m, i])
         curvature[m] = dot(moves[m], changes[m])
         if curvature[m] > 0:
             stored, size = stored + 1, curvature[m] / norm

@@ -59,22 +59,10 @@ def first_dependence(root: FloatArray) -> IntArray:
 
 def random_directions(rng: np.random.Generator, rows: int, columns: int) -> FloatArray:
     """A uniformly distributed matrix with orthonormal columns."""
-    return _orthonormalise(rng.standard_normal((columns, rows))).T
-
-
-@jit
-def _orthonormalise(rows: FloatArray) -> FloatArray:
-    for i in range(len(rows)):
-        for j in range(i + 1):
-            overlap = 0.0
-            for c in range(rows.shape[1]):
-                overlap += rows[i, c] * rows[j, c]
-            for c in range(rows.shape[1]):
-                if j < i:
-                    rows[i, c] -= overlap * rows[j, c]
-                else:
-                    rows[i, c] /= np.sqrt(overlap)
-    return rows
+    if not columns:
+        return np.empty((rows, 0))
+    packed, weights = lapack.dgeqrf(rng.standard_normal((columns, rows)).T)[:2]
+    return np.asarray(lapack.dorgqr(packed, weights)[0] * np.sign(packed.diagonal()))
 
 
 def procrustes(source: FloatArray, target: FloatArray) -> FloatArray:

@@ -180,7 +180,7 @@ def _newton(
         for j in range(p):
             gradient[j] = 0.0
             for m in range(left):
-                gradient[j] += (1 - values[m]) * vectors[m, j] ** 2
+                gradient[j] += (1 - values[m]) * np.square(vectors[m, j])
             hessian[j, j] += 1e-10
             if x[j] < low[j] + 1e-3 and gradient[j] > 0:
                 # At its floor and pressing on it: this coordinate goes there and is held.

@@ -74,9 +74,9 @@ def _around(
         row_scale = np.full(p, np.sqrt(solution.psi[0]))
     axes, values, _ = np.linalg.svd(solution.w / row_scale[:, None], full_matrices=False)
     frame = frame_along(axes if rank else np.eye(p, 1))
-    problem = Problem(
-        data, frame, row_scale, rank, knot, prior_sd, complete_patterns(np.zeros((1, p)), 1, 1.0)
-    )
+    # With the type of the data, the prior's row needs no compiled code of its own.
+    row = complete_patterns(np.zeros((1, p)), 1, 1.0)._replace(products=data.products)
+    problem = Problem(data, frame, row_scale, rank, knot, prior_sd, row)
     packed = to_trapezoid(to_frame(frame, axes * values))
     mean = to_frame(frame, solution.mean / row_scale)[: p * bool(len(data.absent))]
     return problem, packed, mean, np.sqrt(1 + np.r_[values, np.zeros(p - rank)] ** 2)
@@ -140,7 +140,7 @@ def _objective(x: FloatArray, problem: Problem, gradient: FloatArray) -> float:
     p, shared = len(mean), len(problem.knot)
     psi, d_w, d_psi, d_mean = np.empty(p), np.zeros(w.shape), np.zeros(p), np.zeros(p)
     for j in range(p):
-        psi[j] = problem.knot[j % shared] + x[at + j % shared] ** 2
+        psi[j] = problem.knot[j % shared] + np.square(x[at + j % shared])
         gradient[at + j % shared] = 0.0
     loglik = evaluate(problem.data, w, psi, mean, -1.0, d_w, d_psi, d_mean)
     for j in range(p):
@@ -193,7 +193,7 @@ def _log_density(
     d_w, d_psi, d_mean = np.empty(w.shape), np.zeros(p), np.zeros(p)
     for j in range(p):
         for a in range(w.shape[1]):
-            d_w[j, a] = -w[j, a] / problem.prior_sd**2
+            d_w[j, a] = -w[j, a] / np.square(problem.prior_sd)
             logp += d_w[j, a] * w[j, a] / 2
     loglik = evaluate(problem.data, w, psi, mean, beta, d_w, d_psi, d_mean)
     if len(problem.data.absent):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank.core.arrays import FloatArray
+from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.families.gaussian.patterns import Patterns, expected_moments
 from bayesrank.numerics.jit import by_type, jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower
@@ -19,15 +19,19 @@ _LOG_2PI = np.log(2 * np.pi)
 
 
 def evaluate(data: Patterns, *point: Any) -> float:
-    """The log-likelihood at ``point``, which is as for `_through_scores`, and its gradient."""
-    return _through_scores(data, *point)[0] if data.products is None else _either_way(data, *point)
+    """The log-likelihood at ``point``, which is as for `_either_way`, and its gradient."""
+    return (
+        _through_scores(data, None, *point)[0]
+        if data.products is None
+        else _either_way(data, *point)
+    )
 
 
 @by_type(evaluate)
 def _evaluate_compiled(data: Any, *point: Any) -> Any:
-    """The choice is by type, so that complete data never wait for the other way to compile."""
+    """The choice is by type, so that complete data never wait for the rest to compile."""
     if data.types[-1].name == "none":
-        return lambda data, *point: _through_scores(data, *point)[0]
+        return lambda data, *point: _through_scores(data, None, *point)[0]
     return lambda data, *point: _either_way(data, *point)
 
 
@@ -45,13 +49,13 @@ def _either_way(
     (count, p), k = data.rows.shape, w.shape[1]
     # Rough nanoseconds each way.
     direct = (
-        data.precision_cost < count * (p * (k + 12) / 5 + 2 * k**2) + len(data.counts) * k**3 / 8
+        data.precision_cost
+        < count * (p * (k + 12) / 5 + 2 * np.square(k)) + len(data.counts) * k**3 / 8
     )
     for noise in psi:
         direct &= noise > 1e-3  # the precision of a nearly singular covariance loses digits
     if not direct:
-        plain = Patterns(data[0], data[1], data[2], data[3], data[4], data[5], 0.0, None)
-        return _through_scores(plain, w, psi, mean, weight, d_w, d_psi, d_mean)[0]
+        return _through_scores(data, data.absent, w, psi, mean, weight, d_w, d_psi, d_mean)[0]
     covariance, n = product(w, w.T), data.counts.sum()
     for j in range(p):
         covariance[j, j] += psi[j]
@@ -72,6 +76,7 @@ def _either_way(
 @jit
 def _through_scores(
     data: Patterns,
+    absent: IntArray | None,
     w: FloatArray,
     psi: FloatArray,
     mean: FloatArray,
@@ -82,8 +87,8 @@ def _through_scores(
 ) -> tuple[float, FloatArray, FloatArray, FloatArray]:
     """Add ``weight`` times the gradient to the last three arguments.
 
-    Returns the log-likelihood, each row's expected scores and residuals, and each group's log
-    determinant of 2πΣ.
+    ``absent`` is that of ``data``, or None if that is empty. Returns the log-likelihood, each
+    row's expected scores and residuals, and each group's log determinant of 2πΣ.
     """
     (p, k), count = w.shape, len(data.rows)
     scaled, inverse_psi, base = np.empty((p, k)), 1 / psi, p * _LOG_2PI
@@ -105,16 +110,17 @@ def _through_scores(
     for i in range(count):
         for j in range(p):
             gaps[i, j] = data.rows[i, j] - data.weights[i] * mean[j]
-    _blank(data, gaps)
+    if absent is not None:
+        _blank(data, gaps)
     scores, log_dets = product(gaps, scaled), np.full(len(data.counts), base)
     # Row j of `pull` is the sum of M⁻¹w_j over the observations that have cell j.
     seen = np.full(p, n)
-    if len(data.absent):
+    if absent is not None:
         pull = _by_group(data, w, scaled, m, scores, log_dets)
         for g in range(len(data.counts)):
             for at in range(data.absent_bounds[g], data.absent_bounds[g + 1]):
-                seen[data.absent[at]] -= data.counts[g]
-                log_dets[g] -= _LOG_2PI + log_psi[data.absent[at]]
+                seen[absent[at]] -= data.counts[g]
+                log_dets[g] -= _LOG_2PI + log_psi[absent[at]]
     else:
         scores, pull = product(scores, inverse), product(w, inverse * n)
         for g in range(len(data.counts)):
@@ -124,10 +130,11 @@ def _through_scores(
     for i in range(count):
         for j in range(p):
             gaps[i, j] -= fitted[i, j]
-    _blank(data, gaps)
+    if absent is not None:
+        _blank(data, gaps)
     for i in range(count):
         for j in range(p):
-            squares[j] += gaps[i, j] ** 2
+            squares[j] += np.square(gaps[i, j])
             offsets[j] += data.weights[i] * gaps[i, j]
     push = product(gaps.T, scores)
     for j in range(p):
@@ -222,7 +229,15 @@ def by_row(
     data = Patterns(filled, np.zeros(n), steps, np.ones(n), absent, bounds)
     w, psi = np.array(w, order="C"), np.array(np.broadcast_to(psi, p))
     _, scores, gaps, log_dets = _through_scores(
-        data, w, psi, np.zeros(p), 0.0, np.zeros_like(w), np.zeros(p), np.zeros(p)
+        data,
+        absent if len(absent) else None,
+        w,
+        psi,
+        np.zeros(p),
+        0.0,
+        np.zeros_like(w),
+        np.zeros(p),
+        np.zeros(p),
     )
     loglik = -(log_dets + gaps**2 @ (1 / psi) + (scores**2).sum(axis=1)) / 2
     return loglik, scores, np.where(missing, np.nan, gaps)

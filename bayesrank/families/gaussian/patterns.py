@@ -24,8 +24,8 @@ class Patterns(NamedTuple):
     counts: FloatArray  #: the observations in each group
     absent: IntArray  #: the columns that the groups lack, one group after another
     absent_bounds: IntArray
-    precision_cost: float = 0.0  #: rough nanoseconds in `expected_moments`
-    #: The cross-products of ``weights`` and ``rows``; None for complete or wide data.
+    precision_cost: float = np.inf  #: rough nanoseconds in `expected_moments`
+    #: The cross-products of ``weights`` and ``rows``; None for complete data, and empty if wide.
     products: Any = None
 
 
@@ -76,6 +76,7 @@ class Layout:
         within = np.arange(len(table)) - np.repeat(self._starts[:-1], self._counts)
         table = table[within < np.repeat(self._sizes, self._counts)]
         p, gaps = data.shape[1], self.masks.sum(axis=1)
+        cost = p**3 / 4 + float(gaps @ (gaps**2 / 2 + self._sizes * (gaps + p / 2)))
         return Patterns(
             np.ascontiguousarray(table[:, 1:]),
             np.ascontiguousarray(table[:, 0]),
@@ -83,8 +84,7 @@ class Layout:
             counts,
             self._absent,
             np.r_[0, gaps.cumsum()],
-            p**3 / 4 + float(gaps @ (gaps**2 / 2 + self._sizes * (gaps + p / 2))),
-            table.T @ table if p <= MAX_UNRESTRICTED else None,
+            *((cost, table.T @ table) if p <= MAX_UNRESTRICTED else (np.inf, np.empty((0, 0)))),
         )
 
 
@@ -132,7 +132,7 @@ def expected_moments(
     factor, inverse = covariance.copy(), np.eye(p)
     sound = cholesky(factor)
     for j in range(p):
-        sound &= factor[j, j] ** 2 > 1e-9 * covariance[j, j]
+        sound &= np.square(factor[j, j]) > 1e-9 * covariance[j, j]
     solve_lower(factor, inverse)
     precision = product(inverse.T, inverse)
     # A filled row is rows[i] − weights[i]·mean, plus a guess in each missing cell. `cross` and its
@@ -167,7 +167,7 @@ def expected_moments(
                     cross[at, j] += value * rows[i, j]
                 for b in range(a):
                     cross[at, own[b]] += value * guess[b] + count * block[a, b]
-                cross[at, at] += (value**2 + count * block[a, a]) / 2
+                cross[at, at] += (np.square(value) + count * block[a, a]) / 2
             count = 0.0
     for i in range(p):
         total[i] += products[0, i + 1] - n / 2 * mean[i]

@@ -51,13 +51,13 @@ def square(values: FloatArray, objects: int) -> FloatArray:
 def distances(x: FloatArray, smoothing: float) -> FloatArray:
     """sqrt(d² + smoothing²) for every pair. Smoothing rounds off the kink where points meet."""
     k, m = x.shape
-    d, at = np.full(m * (m - 1) // 2, smoothing**2 + 1e-200), 0
+    d, at = np.full(m * (m - 1) // 2, np.square(smoothing) + 1e-200), 0
     for i in range(m):
         row = d[at : at + i]
         for a in range(k):
             own = x[a, i]
             for j in range(i):
-                row[j] += (own - x[a, j]) ** 2
+                row[j] += np.square(own - x[a, j])
         at += i
     for p in range(len(d)):
         d[p] = np.sqrt(d[p])

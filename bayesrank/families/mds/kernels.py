@@ -53,7 +53,7 @@ class Squares(NamedTuple):
 @inlined
 def normal(n: float, squares: float, log_variance: FloatArray, slope: FloatArray) -> Any:
     """The log-likelihood of n residuals, and their precision. A variance not given is fitted."""
-    squares += n * NOISE_FLOOR**2
+    squares += n * np.square(NOISE_FLOOR)
     precision = np.exp(-log_variance[0]) if len(log_variance) else n / squares
     if len(log_variance):
         slope[0] = (precision * squares - n) / 2

@@ -52,7 +52,7 @@ def _reinsert(matrix: FloatArray, order: IntArray, t: FloatArray) -> bool:
                 change = 2 * way * matrix[mover, order[other]]
                 own += change
                 others += change * (change - 2 * t[order[other]])
-                gain = others + own**2 - t[mover] ** 2
+                gain = others + np.square(own) - np.square(t[mover])
                 if gain > best_gain:
                     best_gain, target = gain, other
         way = 1 if target > place else -1

@@ -104,8 +104,8 @@ def _log_density(
     logp = beta * loglik
     for i in range(m):
         for a in range(k):
-            logp -= (points[i, a] / target.prior_sd) ** 2 / 2
-            points[i, a] = beta * slope[a, i] - points[i, a] / target.prior_sd**2
+            logp -= np.square(points[i, a] / target.prior_sd) / 2
+            points[i, a] = beta * slope[a, i] - points[i, a] / np.square(target.prior_sd)
     reflect(right, left, points)
     logp += pack_gradient(x, points[1:], gradient, k)
     return logp + add_prior(x[at:], beta, target.centres, target.spreads, gradient[at:]), loglik

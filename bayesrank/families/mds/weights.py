@@ -33,7 +33,7 @@ def stretched_distances(views: Views, x: FloatArray, stretches: FloatArray) -> F
     for c in range(len(d)):
         total = 1e-200
         for a in range(len(x)):
-            total += (stretches[subject[c], a] * (x[a, later[c]] - x[a, earlier[c]])) ** 2
+            total += np.square(stretches[subject[c], a] * (x[a, later[c]] - x[a, earlier[c]]))
         d[c] = np.sqrt(total)
     return d
 
@@ -81,7 +81,7 @@ def _objective(x: FloatArray, problem: _Problem, gradient: FloatArray) -> float:
     at, end, penalty = k * m, k * (m + count), 0.0
     for i in range(end):
         gradient[i] = -problem.ridge * x[i]
-        penalty += problem.ridge * x[i] ** 2 / 2
+        penalty += problem.ridge * np.square(x[i]) / 2
     loglik = stretched_loglik(
         problem.data,
         problem.views,

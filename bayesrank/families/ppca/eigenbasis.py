@@ -80,8 +80,8 @@ def _log_density(
     for i in range(len(w)):
         for a in range(k):
             pull = (weighted[i, a] - slope[i, a]) / variance - kappa[i, a]
-            slope[i, a] = weight * pull - w[i, a] / data.prior_sd**2
-    logp = x[-1] - variance - dot(w.ravel(), w.ravel()) / (2 * data.prior_sd**2)
+            slope[i, a] = weight * pull - w[i, a] / np.square(data.prior_sd)
+    logp = x[-1] - variance - dot(w.ravel(), w.ravel()) / (2 * np.square(data.prior_sd))
     logp += pack_gradient(x, slope[:rows], gradient, k)
     for a in range(len(triangle)):
         for b in range(k):

@@ -89,7 +89,7 @@ def _factor(gram: FloatArray, weight: float, prior_sd: float, factor: FloatArray
         for j in range(rank):
             precision[i, j], factor[i, j] = weight * gram[i, j], 0.0
         # The relative term keeps the matrix positive definite when the fit is nearly exact.
-        precision[i, i] = precision[i, i] * (1 + 1e-14) + 1 / prior_sd**2
+        precision[i, i] = precision[i, i] * (1 + 1e-14) + 1 / np.square(prior_sd)
         factor[i, i] = 1.0
     cholesky(precision)
     solve_lower(precision, factor)
@@ -149,7 +149,7 @@ def _draw_a(
     rows = m if model.design[0] == model.design[-1] else 1
     factor = np.empty((rank, rank))
     for i in range(0, m, rows):
-        _factor(gram, model.design[i] ** 2, model.prior_sd, factor)
+        _factor(gram, np.square(model.design[i]), model.prior_sd, factor)
         _draw_rows(factor, linear[i : i + rows], a[i : i + rows], rng, controls)
 
 
@@ -198,10 +198,10 @@ def _remix(a: FloatArray, b: FloatArray, prior_sd: float, rng: np.random.Generat
         if rank > 1:
             other, precision, slope = (j + offset) % rank, 0.0, 0.0
             for i in range(m):
-                precision += a[i, other] ** 2
+                precision += np.square(a[i, other])
                 slope -= a[i, j] * a[i, other]
             for i in range(q):
-                precision += b[i, j] ** 2
+                precision += np.square(b[i, j])
                 slope += b[i, j] * b[i, other]
             shear = slope / precision + prior_sd * rng.standard_normal() / np.sqrt(precision)
             for i in range(m):
@@ -210,13 +210,13 @@ def _remix(a: FloatArray, b: FloatArray, prior_sd: float, rng: np.random.Generat
                 b[i, other] -= shear * b[i, j]
         size_a, size_b = 0.0, 0.0
         for i in range(m):
-            size_a += (a[i, j] / prior_sd) ** 2
+            size_a += np.square(a[i, j] / prior_sd)
         for i in range(q):
-            size_b += (b[i, j] / prior_sd) ** 2
+            size_b += np.square(b[i, j] / prior_sd)
         # The proposal's width may use only what the move leaves unchanged.
-        step = 1.2 * rng.standard_normal() / (4 * size_a * size_b + (m - q) ** 2 + 1) ** 0.25
+        step = 1.2 * rng.standard_normal() / (4 * size_a * size_b + np.square(m - q) + 1) ** 0.25
         scale = np.exp(step)
-        gain = (m - q) * step - (size_a * (scale**2 - 1) + size_b * (scale**-2 - 1)) / 2
+        gain = (m - q) * step - (size_a * (np.square(scale) - 1) + size_b * (scale**-2 - 1)) / 2
         if gain > -rng.standard_exponential():
             for i in range(m):
                 a[i, j] *= scale
@@ -227,7 +227,7 @@ def _remix(a: FloatArray, b: FloatArray, prior_sd: float, rng: np.random.Generat
 @jit
 def _chi_square(df: float, rng: np.random.Generator, controls: FloatArray) -> float:
     value = 2 * rng.standard_gamma(df / 2)
-    controls[0] += (value - df) ** 2 / (2 * df) - 1
+    controls[0] += np.square(value - df) / (2 * df) - 1
     controls[1] += value - df
     return value
 
@@ -266,7 +266,7 @@ def _draw_full_noise(
         scatter[i, i] += model.residual[i]
         for j in range(i):
             factor[i, j], root[i, j] = beta * scatter[i, j], rng.standard_normal()
-            controls[0] += root[i, j] ** 2 - 1
+            controls[0] += np.square(root[i, j]) - 1
         factor[i, i] = beta * scatter[i, i] * (1 + 1e-14) + model.noise_scale[i]
         root[i, i] = np.sqrt(_chi_square(model.noise_df + beta * model.n - i, rng, controls))
     cholesky(factor)

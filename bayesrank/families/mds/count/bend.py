@@ -75,17 +75,17 @@ def _bent(data: Bent, d: FloatArray, v: FloatArray, d_d: FloatArray, d_v: FloatA
         d_v[b] = (d_rises[b] + beyond / 2 + (beyond + sums[b]) / 2 * (b > 0)) * width * slopes[b]
         beyond += sums[b]
     sd = _ABOVE_SD if v[KNOTS] > 0 else _BELOW_SD
-    d_v[KNOTS] = beyond * data.typical - v[KNOTS] / sd**2
-    loglik -= (v[KNOTS] / sd) ** 2 / 2
+    d_v[KNOTS] = beyond * data.typical - v[KNOTS] / np.square(sd)
+    loglik -= np.square(v[KNOTS] / sd) / 2
     for b in range(1, KNOTS):
         sd = _RISE_SD if v[b] > v[b - 1] else _FALL_SD
         change = (v[b] - v[b - 1]) / sd
-        loglik -= change**2 / 2
+        loglik -= np.square(change) / 2
         d_v[b] -= change / sd
         d_v[b - 1] += change / sd
     # The map's size can stand in for the curve's steepness, so one slope is held near 1.
     d_v[1] -= 4 * v[1]
-    return loglik - 2 * v[1] ** 2
+    return loglik - 2 * np.square(v[1])
 
 
 KERNELS[Bent] = _bent

@@ -162,7 +162,7 @@ def _ratings(
         if count:
             d_effects[s] += -pull if log else d_h[o] * h[o] + 1
     for o in range(exact * (len(terms) > 0)):
-        own = normal(1, gaps[o] ** 2, v[free:], np.empty(1))[0]
+        own = normal(1, np.square(gaps[o]), v[free:], np.empty(1))[0]
         terms[o] = own + np.log(slope[o] * scales[subject[o]])
 
     # An interval has the mass Φ(b) − Φ(a) = Φ(b) · share, taken in the tail where it is accurate.

@@ -29,8 +29,8 @@ def spline_basis(values: FloatArray, knots: FloatArray) -> tuple[FloatArray, Flo
         for o in range(len(values)):
             share = (values[o] - knots[b]) / width
             inside = min(max(share, 0.0), 1.0)
-            basis[b, o] += width * (inside - inside**2 / 2)
-            basis[b + 1, o] += width * inside**2 / 2
+            basis[b, o] += width * (inside - np.square(inside) / 2)
+            basis[b + 1, o] += width * np.square(inside) / 2
             if share >= 0 or b == 0:
                 hats[b, o], hats[b + 1, o] = 1 - inside, inside
     return basis, hats
