@@ -1,31 +1,26 @@
 """Reproduce the first runs in docs/command.md: ``python -m benchmarks.first_run [--write]``."""
 
-import os
 import tempfile
+
+import numpy as np
 
 from benchmarks.pages import command, markdown
 from benchmarks.timing import HEADER, ROOT, at_most, python, release, timed
 
 
-def children():
-    spent = os.times()
-    return spent.children_user + spent.children_system
-
-
 def cold(package, family):
-    """Processor seconds of the demo, from start to exit, with nothing compiled."""
+    """Seconds of the demo, from start to exit, with nothing compiled."""
     python("-m", "compileall", "-q", f"{package}/bayesrank")()  # as installing does
     with tempfile.TemporaryDirectory() as cache:
         arguments = "-P", "-m", "bayesrank", "demo", family
-        job = python(*arguments, PYTHONPATH=str(package), NUMBA_CACHE_DIR=cache)
-        return timed(job, 1, warm=False, clock=children)
+        return timed(python(*arguments, PYTHONPATH=str(package), NUMBA_CACHE_DIR=cache), 1, False)
 
 
 def first_runs():
-    rows = [
-        at_most(f"`bayesrank demo {name}`", cold(ROOT, name), cold(release(), name), 0.5)
-        for name in ("rrr", "ppca", "fa", "mds")
-    ]
+    rows = []
+    for name in ("rrr", "ppca", "fa", "mds"):
+        turns = [(cold(ROOT, name), cold(release(), name)) for _ in range(3)]
+        rows.append(at_most(f"`bayesrank demo {name}`", *np.median(turns, axis=0), 0.5))
     return markdown(HEADER, rows)
 
 

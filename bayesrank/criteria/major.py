@@ -57,10 +57,12 @@ class Major(Criterion):
     def extent(self, run: Run) -> int:
         """Alone it fits nothing, so it shows all that it tested. Other criteria pay for each."""
         count, plausible = run.kept[self.name], run.extras[self.name]["plausible"]
-        top = plausible[0] + HEADROOM
+        top, fewest = plausible[0] + HEADROOM, len(run.ranks)
         if run.options.criteria == (self.name,):
             top = max(top, count.detectable, *plausible)
-        return max(len(run.ranks), top + 1 - run.models.ranks[0])
+        elif len(run.models.ranks) > run.models.few_ranks:
+            fewest = 1
+        return max(fewest, top + 1 - run.models.ranks[0])
 
     def tables(self, run: Run) -> dict[str, pd.DataFrame]:
         return dict(run.kept[self.name].tables)

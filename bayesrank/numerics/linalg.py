@@ -144,9 +144,9 @@ def dot(a: FloatArray, b: FloatArray) -> float:
 def product(a: FloatArray, b: FloatArray) -> FloatArray:
     """a·b. Small ones bypass BLAS, whose lock would make two threads slower than one."""
     (m, inner), n = a.shape, b.shape[1]
-    if m * inner * n > _SMALL_PRODUCT:
-        return a @ b
     out = np.empty((m, n))
+    if m * inner * n > _SMALL_PRODUCT:
+        return np.dot(a, b, out)
     for i in range(0, m, 2):
         for j in range(0, n, 2):
             # Four entries at a time. At an odd edge, the last row or column is done twice.

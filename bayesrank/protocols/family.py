@@ -41,6 +41,9 @@ class Candidates(ABC):
     ranks: range
     #: How many ranks a comparison starts with. It takes more while its choice is near the top.
     first_ranks: int = 12
+    #: With more ranks than this, those far above a major number are dropped from the start. They
+    #: would take most of the time: their optima are many, and their posteriors hard to sample.
+    few_ranks: int = sys.maxsize
     #: Beyond this many ranks, a likelihood outruns any penalty.
     sound_ranks: int = sys.maxsize
     #: What the printout calls one of the models.

@@ -39,6 +39,7 @@ class FactorAnalysis(LatentGaussian):
     name = "Factor analysis"
     fit_class = FactorFit
     solver: FactorSolver
+    first_ranks = 11
     methods = (
         "Factor models were fitted by maximum likelihood (Jöreskog 1967) from many starting "
         "points, using every observed cell."

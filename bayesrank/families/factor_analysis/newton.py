@@ -14,7 +14,7 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import ahead, checkpoint
 from bayesrank.numerics.jit import jit
-from bayesrank.numerics.linalg import cholesky, dot, solve_lower, solve_upper
+from bayesrank.numerics.linalg import cholesky, dot, product, solve_lower, solve_upper
 
 #: Optima whose log-likelihoods differ by less than this are taken to be the same.
 _SAME = 1e-3
@@ -103,8 +103,10 @@ def starting_points(
 @jit
 def _decompose(correlation: FloatArray, rank: int, x: FloatArray) -> _State:
     """The discrepancy, rising eigenvalues, eigenvectors as rows, and how many the factors leave."""
-    p, weights = len(x), np.exp(-x / 2)
-    scaled = np.empty((p, p))
+    p = len(x)
+    weights, scaled = np.empty(p), np.empty((p, p))
+    for i in range(p):
+        weights[i] = np.exp(-x[i] / 2)
     for i in range(p):
         for j in range(p):
             scaled[i, j] = correlation[i, j] * weights[i] * weights[j]
@@ -114,16 +116,19 @@ def _decompose(correlation: FloatArray, rank: int, x: FloatArray) -> _State:
         left += 1
     for m in range(left):
         discrepancy += values[m] - np.log(values[m]) - 1
-    return discrepancy, values, np.ascontiguousarray(vectors.T), left
+    return discrepancy, values, vectors.T, left
 
 
 @jit
 def _hessian(values: FloatArray, vectors: FloatArray, left: int, exact: bool) -> FloatArray:
     """The exact Hessian, or its value at a perfect fit, which costs 1 / rank as much."""
     p, rest = len(values), vectors[:left]
-    hessian, weighted = rest.T @ rest, np.empty((left, p))
+    hessian, weighted = product(rest.T, rest), np.empty((left, p))
     if not exact:
-        return hessian * hessian
+        for i in range(p):
+            for j in range(p):
+                hessian[i, j] *= hessian[i, j]
+        return hessian
     for f in range(left - 1, p):
         # The first pass pairs the left-over eigenvectors with each other, and the rest with a
         # factor.
@@ -135,7 +140,7 @@ def _hessian(values: FloatArray, vectors: FloatArray, left: int, exact: bool) ->
                 )
             for j in range(p):
                 weighted[m, j] = weight * rest[m, j]
-        term = rest.T @ weighted
+        term = product(rest.T, weighted)
         for i in range(p):
             for j in range(p):
                 if f < left:
@@ -148,16 +153,20 @@ def _hessian(values: FloatArray, vectors: FloatArray, left: int, exact: bool) ->
 @jit
 def _direction(hessian: FloatArray, gradient: FloatArray) -> FloatArray:
     """Newton's step, with the signs of negative curvatures turned so that it goes downhill."""
-    p, factor, step = len(gradient), hessian.copy(), -gradient
+    p, factor, step = len(gradient), hessian.copy(), np.zeros(len(gradient))
     if cholesky(factor):
+        for j in range(p):
+            step[j] = -gradient[j]
         solve_lower(factor, step.reshape((p, 1)))
         solve_upper(factor, step.reshape((p, 1)))
         return step
     values, vectors = np.linalg.eigh(hessian)
-    along = step @ vectors
     for m in range(p):
-        along[m] /= max(abs(values[m]), abs(along[m]) / 2, 1e-12)
-    return vectors @ along
+        along = -dot(gradient, vectors.T[m])
+        along /= max(abs(values[m]), abs(along) / 2, 1e-12)
+        for j in range(p):
+            step[j] += along * vectors[j, m]
+    return step
 
 
 @jit

@@ -40,10 +40,6 @@ from bayesrank.protocols.family import (
 )
 from bayesrank.protocols.fit import components
 
-#: With more ranks than this, those far above the answer would take most of a comparison's time:
-#: their optima are many, and their posteriors hard to sample. They are added only as needed.
-_FEW_RANKS = 8
-
 
 class LatentGaussian(
     Family, Counting, Correlated, Singular, Shuffling, Predicting, WithKernel, Storable
@@ -60,6 +56,7 @@ class LatentGaussian(
         "Olsson, U. (1979). Maximum likelihood estimation of the polychoric correlation "
         "coefficient. Psychometrika 44, 443–460.",
     )
+    few_ranks = 8
     #: The loadings and the noise behind data that `simulated` drew.
     truth: tuple[FloatArray, Any] | None = None
 
@@ -67,7 +64,6 @@ class LatentGaussian(
         """``options`` are the subclass's own, which every copy of the family gets too."""
         self.solver, self.sample, self._options = solver, solver.sample, options
         self.n, self.ranks = solver.n, solver.ranks
-        self.first_ranks = len(self.ranks) if len(self.ranks) <= _FEW_RANKS else 4
         prior = LoadingPrior(self._default_scale()) if prior is None else prior
         self.prior = of_type("prior", prior, LoadingPrior)
         self._counter = Counter(

@@ -91,9 +91,9 @@ def _through_scores(
     row's expected scores and residuals, and each group's log determinant of 2πΣ.
     """
     (p, k), count = w.shape, len(data.rows)
-    scaled, inverse_psi, base = np.empty((p, k)), 1 / psi, p * _LOG_2PI
-    log_psi = np.log(psi)
+    scaled, inverse_psi, log_psi, base = np.empty((p, k)), np.empty(p), np.empty(p), p * _LOG_2PI
     for j in range(p):
+        inverse_psi[j], log_psi[j] = 1 / psi[j], np.log(psi[j])
         base += log_psi[j]
         for a in range(k):
             scaled[j, a] = w[j, a] * inverse_psi[j]
@@ -104,7 +104,9 @@ def _through_scores(
     if not cholesky(factor):
         base = np.nan
     solve_lower(factor, root)
-    inverse, n = product(root.T, root), data.counts.sum()
+    inverse, n = product(root.T, root), 0.0
+    for size in data.counts:
+        n += size
 
     gaps = np.empty((count, p))
     for i in range(count):
@@ -122,7 +124,10 @@ def _through_scores(
                 seen[absent[at]] -= data.counts[g]
                 log_dets[g] -= _LOG_2PI + log_psi[absent[at]]
     else:
-        scores, pull = product(scores, inverse), product(w, inverse * n)
+        scores, pull = product(scores, inverse), product(w, inverse)
+        for j in range(p):
+            for a in range(k):
+                pull[j, a] *= n
         for g in range(len(data.counts)):
             log_dets[g] += 2 * log_diagonal(factor)
 

@@ -86,7 +86,7 @@ class PPCA(LatentGaussian):
             solver = PPCASolver(sample, self.standardize)
         super().__init__(solver, prior, standardize=self.standardize)
         if len(self.ranks) <= 25 and sample.layout is None:
-            self.first_ranks = len(self.ranks)
+            self.first_ranks = self.few_ranks = len(self.ranks)
         if self.n <= sample.p and sample.exact_rank is None:
             # As the rank nears n the noise estimate collapses, and any penalty is outrun.
             self.sound_ranks = max(self.n // 2, 2)

@@ -88,7 +88,7 @@ class RRR(Family, Singular, Shuffling, Predicting, WithKernel, Counting, Storabl
         An `RRRPrior`, for WBIC, the evidence and the posterior.
     """
 
-    first_ranks = 25
+    first_ranks = few_ranks = 25
     dimension = "component"
     methods = "Reduced rank regressions were fitted by maximum likelihood (Anderson 1951)."
     coefficients_source = "The learning coefficients are those of Aoyagi and Watanabe (2005)."

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import bayesrank as br
 from bayesrank.families.mds import kernels
-from bayesrank.families.mds.count.bend import KNOTS, Bent
+from bayesrank.families.mds.bend import KNOTS, Bent
 from tests.families.mds.cases import LINEAR, rated_in_points
 
 

@@ -11,7 +11,7 @@ from scipy.special import ndtr, xlogy
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import lazy
-from bayesrank.families.mds.count.bend import KNOTS, Bent, bend
+from bayesrank.families.mds.bend import KNOTS, Bent, bend
 from bayesrank.families.mds.count.pooling import Pooled
 from bayesrank.families.mds.data.judgements import Comparisons
 from bayesrank.families.mds.geometry import completed, map_params, pair_ends, square

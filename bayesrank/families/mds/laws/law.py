@@ -10,8 +10,9 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.threads import lazy
+from bayesrank.families.mds.bend import Bent
 from bayesrank.families.mds.geometry import map_params, square
-from bayesrank.families.mds.kernels import loglik_at
+from bayesrank.families.mds.kernels import Squares, loglik_at
 from bayesrank.families.mds.landscape import Landscape, Solution
 from bayesrank.families.mds.weights import Views, stretched_distances
 from bayesrank.protocols.family import SaturatedTest
@@ -55,7 +56,9 @@ class Law(ABC):
     @lazy
     def landscape(self) -> Landscape:
         steps = (0.2 if self.has_noise else 2.0) / np.sqrt(self.degrees)
-        return Landscape(self.kernel, steps, self.steps, self.ridge)
+        # A curve with no parameters changes nothing, and shares the major number's compiled code.
+        kernel = Bent(self.kernel, 1.0) if isinstance(self.kernel, Squares) else self.kernel
+        return Landscape(kernel, steps, self.steps, self.ridge)
 
     def map_params(self, rank: int) -> int:
         """The free coordinates and weights. Weights fix the rotation."""
@@ -71,7 +74,7 @@ class Law(ABC):
 
     def loglik(self, solution: Solution) -> float:
         """The kernel's, which lacks `log_jacobian`."""
-        return loglik_at(self.kernel, self.distances(solution), solution.v)
+        return loglik_at(self.landscape.kernel, self.distances(solution), solution.v)
 
     def unshrink(self, rank: int) -> float:
         """How much larger the noise is than the residuals of a fit."""
