@@ -27,7 +27,7 @@ class Evidence(Sampled):
 
     def judge(self, run: Run) -> None:
         super().judge(run)
-        run.columns["evidence_prob"] = probabilities(run.columns["evidence"])
+        run.columns["evidence_prob"] = probabilities(self.credited(run))
 
     def plausible(self, outcome: Outcome) -> list[Any]:
         values = outcome.table["evidence"].sort_values(ascending=False, kind="stable")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesrank.bayes.trace import contenders, refine, target_findings
-from bayesrank.core.arrays import stream
+from bayesrank.core.arrays import FloatArray, stream
 from bayesrank.core.errors import named
 from bayesrank.core.threads import Workers
 from bayesrank.criteria.base import Criterion, Run
@@ -20,6 +20,8 @@ _SIDE_EFFORT, _REMOTE_EFFORT = 0.4, 0.12
 #: Two values that differ by less than their error are a tie if that is below this many nats, and
 #: more draws would not make either the clear choice.
 _TIE = 0.5
+#: An error beyond this many nats is that of a run which failed, and its value is a mere guess.
+_GROSS = 20.0
 
 
 class Sampled(Criterion):
@@ -50,8 +52,14 @@ class Sampled(Criterion):
         if options.target is not None:
             effort = None if options.mcse else self._effort(run, estimates)
             refine(estimates, options.target, effort, workers)
-        run.pick_highest(self.name, np.array([estimate.value for estimate in estimates]))
-        run.columns[f"{self.name}_mcse"] = np.array([estimate.mcse for estimate in estimates])
+        values, errors = np.array([(each.value, each.mcse) for each in estimates]).T
+        run.columns |= {self.name: values, f"{self.name}_mcse": errors}
+        run.best[self.name] = run.ranks[self.credited(run).argmax()]
+
+    def credited(self, run: Run) -> FloatArray:
+        """Its values. One whose error is gross counts as low as it may be, so it wins no fluke."""
+        excess = np.maximum(run.columns[f"{self.name}_mcse"] - _GROSS, 0)
+        return np.asarray(run.columns[self.name] - 3 * np.nan_to_num(excess, posinf=1e300))
 
     def _effort(self, run: Run, estimates: list[Any]) -> float:
         if run.rule == self.name:

@@ -16,7 +16,7 @@ from bayesrank.families.cointegration.fit import coefficients_of, coordinates, p
 from bayesrank.families.cointegration.vecm import Vecm, residuals, stacked
 from bayesrank.families.rrr import RRRPrior
 from bayesrank.protocols.fit import labelled_draws
-from bayesrank.protocols.sampling import Density, Posterior, Sweeps, Values
+from bayesrank.protocols.sampling import Density, Marginal, Posterior, Sweeps, Values
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,9 @@ class CointegrationPosterior(Posterior):
 
     def kernel(self, beta: float) -> Density | Sweeps:
         return self._regression.kernel(beta)
+
+    def marginal(self) -> Marginal | None:
+        return self._regression.marginal()
 
     def summary(self, values: Values) -> Values:
         return self._regression.summary(values)

@@ -16,6 +16,8 @@ from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solv
 from bayesrank.numerics.packed import LANES, invert, times
 
 _LOG_2PI = np.log(2 * np.pi)
+#: Rows are taken in blocks of about this many cells, which stay in the cache.
+_BLOCK_CELLS = 12_000
 
 
 def evaluate(data: Patterns, *point: Any) -> float:
@@ -84,11 +86,11 @@ def _through_scores(
     d_w: FloatArray,
     d_psi: FloatArray,
     d_mean: FloatArray,
-) -> tuple[float, FloatArray, FloatArray, FloatArray]:
+) -> tuple[float, FloatArray, FloatArray]:
     """Add ``weight`` times the gradient to the last three arguments.
 
     ``absent`` is that of ``data``, or None if that is empty. Returns the log-likelihood, each
-    row's expected scores and residuals, and each group's log determinant of 2πΣ.
+    row's expected scores, and each group's log determinant of 2πΣ.
     """
     (p, k), count = w.shape, len(data.rows)
     scaled, inverse_psi, log_psi, base = np.empty((p, k)), np.empty(p), np.empty(p), p * _LOG_2PI
@@ -108,13 +110,16 @@ def _through_scores(
     for size in data.counts:
         n += size
 
-    gaps = np.empty((count, p))
-    for i in range(count):
-        for j in range(p):
-            gaps[i, j] = data.rows[i, j] - data.weights[i] * mean[j]
-    if absent is not None:
-        _blank(data, gaps)
-    scores, log_dets = product(gaps, scaled), np.full(len(data.counts), base)
+    scores, log_dets = np.empty((count, k)), np.full(len(data.counts), base)
+    groups, step = len(data.counts), max(_BLOCK_CELLS * len(data.counts) // max(count * p, 1), 8)
+    for g in range(0, groups, step):
+        first, last = data.row_bounds[g], data.row_bounds[min(g + step, groups)]
+        gaps: FloatArray = np.zeros((last - first, p))
+        _residuals(data, absent, mean, g, min(g + step, groups), gaps)
+        linear = product(gaps, scaled)
+        for i in range(len(gaps)):
+            for a in range(k):
+                scores[first + i, a] = linear[i, a]
     # Row j of `pull` is the sum of M⁻¹w_j over the observations that have cell j.
     seen = np.full(p, n)
     if absent is not None:
@@ -131,17 +136,19 @@ def _through_scores(
         for g in range(len(data.counts)):
             log_dets[g] += 2 * log_diagonal(factor)
 
-    fitted, squares, offsets = product(scores, w.T), np.zeros(p), np.zeros(p)
-    for i in range(count):
-        for j in range(p):
-            gaps[i, j] -= fitted[i, j]
-    if absent is not None:
-        _blank(data, gaps)
-    for i in range(count):
-        for j in range(p):
-            squares[j] += np.square(gaps[i, j])
-            offsets[j] += data.weights[i] * gaps[i, j]
-    push = product(gaps.T, scores)
+    squares, offsets, push = np.zeros(p), np.zeros(p), np.zeros((p, k))
+    for g in range(0, groups, step):
+        first, last = data.row_bounds[g], data.row_bounds[min(g + step, groups)]
+        gaps = product(scores[first:last], w.T)
+        _residuals(data, absent, mean, g, min(g + step, groups), gaps)
+        for i in range(len(gaps)):
+            own = data.weights[first + i]
+            for j in range(p):
+                squares[j] += np.square(gaps[i, j])
+                offsets[j] += own * gaps[i, j]
+        total, part = push.ravel(), product(gaps.T, scores[first:last]).ravel()
+        for at in range(p * k):
+            total[at] += part[at]
     for j in range(p):
         explained = 0.0
         for a in range(k):
@@ -152,15 +159,29 @@ def _through_scores(
         )
         d_mean[j] += weight * offsets[j] * inverse_psi[j]
     misfit = dot(squares, inverse_psi) + dot(scores.ravel(), scores.ravel())
-    return -(dot(data.counts, log_dets) + misfit) / 2, scores, gaps, log_dets
+    return -(dot(data.counts, log_dets) + misfit) / 2, scores, log_dets
 
 
 @jit
-def _blank(data: Patterns, gaps: FloatArray) -> None:
-    for g in range(len(data.counts)):
-        for at in range(data.absent_bounds[g], data.absent_bounds[g + 1]):
-            for i in range(data.row_bounds[g], data.row_bounds[g + 1]):
-                gaps[i, data.absent[at]] = 0.0
+def _residuals(
+    data: Patterns,
+    absent: IntArray | None,
+    mean: FloatArray,
+    first: int,
+    last: int,
+    fitted: FloatArray,
+) -> None:
+    """Turn the ``fitted`` values of these groups' rows into residuals, with 0 in empty cells."""
+    start = data.row_bounds[first]
+    for i in range(len(fitted)):
+        own = data.weights[start + i]
+        for j in range(len(mean)):
+            fitted[i, j] = data.rows[start + i, j] - own * mean[j] - fitted[i, j]
+    if absent is not None:
+        for g in range(first, last):
+            for i in range(data.row_bounds[g] - start, data.row_bounds[g + 1] - start):
+                for at in range(data.absent_bounds[g], data.absent_bounds[g + 1]):
+                    fitted[i, absent[at]] = 0.0
 
 
 @jit
@@ -233,7 +254,7 @@ def by_row(
     bounds = np.r_[0, missing.sum(axis=1).cumsum()]
     data = Patterns(filled, np.zeros(n), steps, np.ones(n), absent, bounds)
     w, psi = np.array(w, order="C"), np.array(np.broadcast_to(psi, p))
-    _, scores, gaps, log_dets = _through_scores(
+    _, scores, log_dets = _through_scores(
         data,
         absent if len(absent) else None,
         w,
@@ -244,5 +265,6 @@ def by_row(
         np.zeros(p),
         np.zeros(p),
     )
+    gaps = np.where(missing, 0.0, filled - scores @ w.T)
     loglik = -(log_dets + gaps**2 @ (1 / psi) + (scores**2).sum(axis=1)) / 2
     return loglik, scores, np.where(missing, np.nan, gaps)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.families.gaussian.posterior import GaussianPosterior
+from bayesrank.families.ppca.outline import outline
 from bayesrank.families.ppca.solver import PPCASolver
 from bayesrank.numerics.frames import (
     from_trapezoid,
@@ -21,10 +22,6 @@ from bayesrank.numerics.frames import (
 from bayesrank.numerics.jit import jit
 from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, r_factor, solve_lower
 from bayesrank.protocols.sampling import Density, Values
-
-#: Columns are drawn out if the last one has this many times its axis's variance. That
-#: matters if the prior's variance is that many times the noise's.
-_DRAWN_OUT, _WIDE_PRIOR = 2.0, 30.0
 
 
 class Spectrum(NamedTuple):
@@ -92,16 +89,6 @@ def _log_density(
     return logp + beta * loglik, loglik
 
 
-def _squared_lengths(data: Spectrum, weight: float, signal: FloatArray) -> FloatArray:
-    """The most probable ones where the noise is small. ``weight`` is n·β.
-
-    A longer column has more room to tilt. Unless n·β is well above p, only the prior stops it.
-    """
-    half, variance = (data.p - data.rank - weight) / 2, data.prior_sd**2
-    root = np.sqrt(half**2 + weight * signal / variance)
-    return np.asarray(variance * (root + half) if half > 0 else weight * signal / (root - half))
-
-
 class EigenPosterior(GaussianPosterior):
     """Here ``w`` is in the coordinates of `Spectrum`."""
 
@@ -117,25 +104,17 @@ class EigenPosterior(GaussianPosterior):
         rows, weight = len(data.values), data.n * beta
         # Where the likelihood is worth only a few cells, the noise follows its prior.
         noise = self._solver.noise(rank) if weight * (data.p - rank) > 2 else 0.5
-        signal = np.where(np.arange(rows) < rank, np.maximum(data.values - noise, 0), 0)
-        squares = np.minimum(signal, (data.p + weight) * data.prior_sd**2)
-        order, stiffness = np.arange(rows), np.ones(rank)
-        if rank and weight > 2 and data.prior_sd**2 > _WIDE_PRIOR * noise:
-            longer = _squared_lengths(data, weight, signal[:rank])
-            if longer[-1] > _DRAWN_OUT * data.values[rank - 1]:
-                # The weakest axis takes the first pivot. Otherwise its column, which is long and
-                # free to turn, would pass into all the others, and they must then move together.
-                order[:rank] = order[:rank][::-1]
-                data = data._replace(values=data.values[order])
-                squares[:rank], stiffness = longer[::-1], (signal[:rank] / longer)[::-1]
-                noise *= weight / max(weight - rank, 1)
+        shape = outline(data.values, data.folded, rank, weight, noise, data.prior_sd)
+        data, order = data._replace(values=data.values[shape.order]), shape.order
         row, column = trapezoid_cells(rows, rank)
-        steps = (weight * stiffness[column] / (squares[row] + noise) + data.prior_sd**-2) ** -0.5
-        start = np.where(row == column, np.sqrt(squares[row] + steps**2 * (rank - column)), 0)
+        steps = shape.sds[row, column]
+        start = np.where(
+            row == column, np.hypot(shape.pivots[column], steps * np.sqrt(rank - column)), 0
+        )
         side = rank * (data.folded > 0)
         extra_row, extra_column = trapezoid_cells(side, side)
         # The folded dimensions push each column outwards until its length balances the likelihood.
-        far = (weight * (weight >= 2) * stiffness[extra_row] / noise + data.prior_sd**-2) ** -0.5
+        far = shape.sds[-1, extra_row]
         extra = np.where(extra_row == extra_column, far * np.sqrt(data.folded), 0)
 
         def values(x: FloatArray) -> Values:
@@ -149,7 +128,7 @@ class EigenPosterior(GaussianPosterior):
         return Density(
             _log_density,
             data,
-            np.r_[start, extra, np.log(noise)],
+            np.r_[start, extra, np.log(shape.noise)],
             np.r_[steps, far, (1 + weight * (data.p - rank) / 2) ** -0.5],
             np.r_[column, extra_row, rank],
             np.r_[row == column, extra_row == extra_column, False],
