@@ -98,9 +98,9 @@ def compare(
         raise InputError(f"`{next(iter(model_options))}` is not an option for a model family.")
     else:
         models = family
-    omitted = left_out(models, options, asked=criteria is not None)
-    options = served(models, options, asked=criteria is not None)
     with whole_job("Comparing", progress) as job, serial_blas, interruptible(), workers.lent():
+        omitted = left_out(models, options, asked=criteria is not None)
+        options = served(models, options, asked=criteria is not None)
         run = evaluate(models, ranks, options, seed, workers, partial(announce, job))
         result = Result(**vars(conclude(run)))
     result.findings.extend(omitted)

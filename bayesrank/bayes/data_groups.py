@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesrank.bayes.trace import spaced
 from bayesrank.core.deferred import xr
+from bayesrank.core.threads import checkpoint, each
 from bayesrank.protocols.sampling import PerDraw, Sampler
 
 PER_DRAW = ("log_likelihood", "posterior_predictive", "log_prior")
@@ -58,8 +59,13 @@ def each_draw(posterior: xr.Dataset, job: PerDraw) -> xr.Dataset:
     shaped = job.template.expand_dims({axis: posterior[axis].values for axis in ("chain", "draw")})
     arrays = {str(name): array.values for name, array in posterior.items()}
     values = {name: np.empty(array.shape, array.dtype) for name, array in shaped.items()}
-    for at in np.ndindex(posterior.sizes["chain"], posterior.sizes["draw"]):
-        computed = job.compute({name: array[at] for name, array in arrays.items()})
-        for store, array in zip(values.values(), computed, strict=True):
-            store[at] = array
+
+    def fill(chain: int) -> None:
+        for draw in range(posterior.sizes["draw"]):
+            checkpoint()
+            computed = job.compute({name: array[chain, draw] for name, array in arrays.items()})
+            for store, array in zip(values.values(), computed, strict=True):
+                store[chain, draw] = array
+
+    list((each if job.any_order else map)(fill, range(posterior.sizes["chain"])))
     return shaped.copy(deep=False, data=values)

@@ -89,7 +89,7 @@ class PosteriorSampler:
             return None, {}
         first = observed.isel(dict.fromkeys(observed.dims[1:], 0), drop=True)
         return observed.to_dataset(), {
-            "log_likelihood": PerDraw(_real(first), lambda draw: [source.pointwise(draw)]),
+            "log_likelihood": PerDraw(_real(first), lambda d: [source.pointwise(d)], True),
             "posterior_predictive": PerDraw(_real(observed), lambda d: [source.replicate(d, rng)]),
         }
 

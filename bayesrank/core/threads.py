@@ -105,6 +105,12 @@ def ahead(job: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Itera
         yield values()
 
 
+def each(job: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """All the values of `ahead`."""
+    with ahead(job, items) as values:
+        return list(values)
+
+
 @contextmanager
 def _pool(cores: int) -> Iterator[ThreadPoolExecutor]:
     """Its jobs end at their next `checkpoint` when the block is left."""

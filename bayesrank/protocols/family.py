@@ -17,6 +17,9 @@ from bayesrank.protocols.fit import Fit
 from bayesrank.protocols.outcome import Finding
 from bayesrank.protocols.sampling import Sampler
 
+#: Seconds, from which a criterion is no default.
+_LONG_WAIT = 15.0
+
 
 class PivotalLaw(NamedTuple):
     """A null law with no unknown parameter: ``draw(rng, count, *shape)`` samples it."""
@@ -86,9 +89,18 @@ class Candidates(ABC):
         """What checks of the model found at the recommended rank, whichever criteria were run."""
         return []
 
+    def seconds(self, criterion: str) -> float:
+        """Roughly how long the criterion of this name takes on two cores, if that can be long."""
+        return 0.0
+
     def discouraged(self, criterion: str) -> str | None:
         """Like `objection`, but the criterion still runs if it is asked for by name."""
-        return None
+        if self.seconds(criterion) < _LONG_WAIT:
+            return None
+        return (
+            "On data of this size the wait would be long, and the major number would stay the "
+            "same. Name what you want in `criteria` to run it."
+        )
 
     def objection(self, criterion: str) -> str | None:
         """Why the criterion of this name must not run on these data, as whole sentences.

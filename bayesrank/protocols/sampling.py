@@ -142,6 +142,7 @@ class PerDraw(NamedTuple):
 
     template: xr.Dataset
     compute: Callable[[Values], list[FloatArray]]
+    any_order: bool = False  #: whether it may run on several threads at once
 
 
 class Sampler(Protocol):

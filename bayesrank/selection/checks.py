@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from bayesrank.bayes.trace import sampling_findings
 from bayesrank.core import compat
@@ -23,6 +24,8 @@ from bayesrank.selection.evaluation import evaluate
 _PRIOR_FACTOR = 3
 _PRIORS = {"narrow": "_narrow", "usual": "", "wide": "_wide"}
 _PARETO_K = 0.7
+#: Among more observations than this, one is calm if its log-likelihood's range is below that.
+_FEW_OBSERVATIONS, _CALM = 2000, 1.0
 #: Columns of a table are checked one by one up to this many, and pooled beyond.
 _COLUMNS = 50
 #: For each group, the numbers that it is thinned to, and the fewest useful draws of a chain.
@@ -61,7 +64,7 @@ def _loo(runs: dict[Any, dict[str, xr.Dataset]], index: pd.Index) -> pd.DataFram
     if not all("log_likelihood" in run for run in runs.values()):
         return pd.DataFrame()
     pointwise, shapes = zip(
-        *(compat.loo(_flat(run["log_likelihood"])) for run in runs.values()), strict=True
+        *(leave_one_out(_flat(run["log_likelihood"])) for run in runs.values()), strict=True
     )
     totals = np.array([terms.sum() for terms in pointwise])
     best = pointwise[totals.argmax()]
@@ -78,6 +81,21 @@ def _loo(runs: dict[Any, dict[str, xr.Dataset]], index: pd.Index) -> pd.DataFram
         },
         index,
     )
+
+
+def leave_one_out(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """`compat.loo`. ArviZ smooths one observation at a time, so of many it gets only the restless.
+
+    The others have nearly equal importance weights, which need no smoothing and have no tail.
+    """
+    restless = np.ptp(loglik, axis=(0, 1)) > _CALM
+    if len(restless) <= _FEW_OBSERVATIONS:
+        return compat.loo(loglik)
+    terms = np.log(loglik[..., 0].size) - logsumexp(-loglik, axis=(0, 1))
+    shapes = np.zeros(len(terms))
+    if restless.any():
+        terms[restless], shapes[restless] = compat.loo(loglik[..., restless])
+    return terms, shapes
 
 
 def _flat(group: xr.Dataset) -> FloatArray:

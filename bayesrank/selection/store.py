@@ -99,7 +99,11 @@ class Store:
         if "posterior_predictive" in run or not self.can_sample:
             return run
         rng = stream(self.setup.seed, "replicates", rank)
-        with progress_bar("Likelihood and replicates", 1, self.workers.progress), serial_blas:
+        with (
+            progress_bar("Likelihood and replicates", 1, self.workers.progress),
+            serial_blas,
+            self.workers.lent(),
+        ):
             return run | data_groups(
                 self.sampler(rank), run["posterior"], rng, cells, names, fewest
             )

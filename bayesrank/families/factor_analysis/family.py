@@ -16,10 +16,6 @@ from bayesrank.families.gaussian.posterior import LoadingPrior
 from bayesrank.families.gaussian.reading import from_rows
 from bayesrank.families.simulation import Noise, signal_sizes
 
-#: The numbers in one likelihood, times the square of the rank, at which the default sampling of
-#: all ranks takes about half a minute on two cores.
-_SLOW_TO_SAMPLE = 12_000_000
-
 
 class FactorAnalysis(LatentGaussian):
     """Factor analysis: a few normal factors, plus noise with its own variance in each column.
@@ -93,18 +89,6 @@ class FactorAnalysis(LatentGaussian):
 
     def _default_scale(self) -> float:
         return 0.8
-
-    def discouraged(self, criterion: str) -> str | None:
-        if criterion not in ("wbic", "evidence"):
-            return None
-        sample, count = self.sample, self._counter.count(0, Options.alpha, self.dimension)
-        rows = sample.p if sample.layout is None else sample.n_rows
-        if rows * sample.p * int(count.probabilities.argmax()) ** 2 < _SLOW_TO_SAMPLE:
-            return None
-        return (
-            "Sampling so many factors of so many variables takes minutes, and would not change "
-            "the major number. To run them, name them in `criteria`."
-        )
 
     def heywood(self, rank: int) -> list[Any]:
         """The variables whose uniqueness is on its floor in the fit of ``rank``."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrank.core.arrays import FloatArray
 from bayesrank.core.errors import InputError
-from bayesrank.core.threads import ahead, lazy
+from bayesrank.core.threads import each, lazy
 from bayesrank.families.factor_analysis.newton import (
     Optimum,
     descend,
@@ -114,9 +114,7 @@ class FactorSolver(Solver):
         ]
         below = [self.solution(rank - 1).padded()] if rank and self._hint is None else []
         climb = partial(polish, self.patterns, floor=target.floor, tolerance=self._tolerance)
-        with ahead(climb, near + below) as polished:
-            found = [*polished, *below]
-        return max(found, key=lambda solution: solution.loglik)
+        return max(each(climb, near + below) + below, key=lambda solution: solution.loglik)
 
     def _bartlett(self, rank: int) -> float:
         return 1 + (2 * self.sample.p + 5) / 6 + 2 * rank / 3

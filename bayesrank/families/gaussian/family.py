@@ -126,6 +126,17 @@ class LatentGaussian(
     def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
         return self._counter.count(top, options.alpha, self.dimension)
 
+    def seconds(self, criterion: str) -> float:
+        """WBIC and the evidence count as one, and sample each rank to three past the major one."""
+        if criterion not in ("wbic", "evidence"):
+            return 0.0
+        ranks = min(self._counter.likeliest + 4, len(self.ranks))
+        return 2.2e-7 * self._cells() * ranks * (ranks + 23)
+
+    def _cells(self) -> int:
+        """The numbers that one likelihood reads."""
+        return self.solver.patterns.rows.size
+
     def standardised_root(self) -> FloatArray:
         return self.sample.standardised_root()
 

@@ -12,7 +12,7 @@ import numpy as np
 from bayesrank.core.arrays import FloatArray, IntArray
 from bayesrank.families.gaussian.patterns import Patterns, expected_moments
 from bayesrank.numerics.jit import by_type, jit
-from bayesrank.numerics.linalg import cholesky, dot, log_diagonal, product, solve_lower
+from bayesrank.numerics.linalg import cholesky, log_diagonal, product, solve_lower
 from bayesrank.numerics.packed import LANES, invert, times
 
 _LOG_2PI = np.log(2 * np.pi)
@@ -48,12 +48,10 @@ def _either_way(
     d_psi: FloatArray,
     d_mean: FloatArray,
 ) -> float:
-    (count, p), k = data.rows.shape, w.shape[1]
-    # Rough nanoseconds each way.
-    direct = (
-        data.precision_cost
-        < count * (p * (k + 12) / 5 + 2 * np.square(k)) + len(data.counts) * k**3 / 8
-    )
+    p, k = w.shape
+    # In rough nanoseconds.
+    cost = len(data.rows) * (p * (k + 12) / 5 + 2 * k * k) + len(data.counts) * k * k * k / 8
+    direct = data.precision_cost < cost
     for noise in psi:
         direct &= noise > 1e-3  # the precision of a nearly singular covariance loses digits
     if not direct:
@@ -90,7 +88,7 @@ def _through_scores(
     """Add ``weight`` times the gradient to the last three arguments.
 
     ``absent`` is that of ``data``, or None if that is empty. Returns the log-likelihood, each
-    row's expected scores, and each group's log determinant of 2πΣ.
+    row's expected scores, and −2 times each group's log-likelihood.
     """
     (p, k), count = w.shape, len(data.rows)
     scaled, inverse_psi, log_psi, base = np.empty((p, k)), np.empty(p), np.empty(p), p * _LOG_2PI
@@ -110,11 +108,11 @@ def _through_scores(
     for size in data.counts:
         n += size
 
-    scores, log_dets = np.empty((count, k)), np.full(len(data.counts), base)
+    scores, deviances = np.empty((count, k)), np.full(len(data.counts), base)
     groups, step = len(data.counts), max(_BLOCK_CELLS * len(data.counts) // max(count * p, 1), 8)
     for g in range(0, groups, step):
         first, last = data.row_bounds[g], data.row_bounds[min(g + step, groups)]
-        gaps: FloatArray = np.zeros((last - first, p))
+        gaps = np.zeros((last - first, p))
         _residuals(data, absent, mean, g, min(g + step, groups), gaps)
         linear = product(gaps, scaled)
         for i in range(len(gaps)):
@@ -123,32 +121,42 @@ def _through_scores(
     # Row j of `pull` is the sum of M⁻¹w_j over the observations that have cell j.
     seen = np.full(p, n)
     if absent is not None:
-        pull = _by_group(data, w, scaled, m, scores, log_dets)
+        pull = _invert_each(data, w, scaled, m, scores, deviances)
         for g in range(len(data.counts)):
             for at in range(data.absent_bounds[g], data.absent_bounds[g + 1]):
                 seen[absent[at]] -= data.counts[g]
-                log_dets[g] -= _LOG_2PI + log_psi[absent[at]]
+                deviances[g] -= _LOG_2PI + log_psi[absent[at]]
     else:
-        scores, pull = product(scores, inverse), product(w, inverse)
+        scores, pull = product(scores, inverse), product(w, inverse)  # type: ignore[assignment]
         for j in range(p):
             for a in range(k):
                 pull[j, a] *= n
-        for g in range(len(data.counts)):
-            log_dets[g] += 2 * log_diagonal(factor)
+        base = 2 * log_diagonal(factor)
+        for g in range(groups):
+            deviances[g] += base
 
+    for g in range(groups):
+        deviances[g] *= data.counts[g]
     squares, offsets, push = np.zeros(p), np.zeros(p), np.zeros((p, k))
     for g in range(0, groups, step):
         first, last = data.row_bounds[g], data.row_bounds[min(g + step, groups)]
-        gaps = product(scores[first:last], w.T)
-        _residuals(data, absent, mean, g, min(g + step, groups), gaps)
-        for i in range(len(gaps)):
-            own = data.weights[first + i]
-            for j in range(p):
-                squares[j] += np.square(gaps[i, j])
-                offsets[j] += own * gaps[i, j]
-        total, part = push.ravel(), product(gaps.T, scores[first:last]).ravel()
-        for at in range(p * k):
-            total[at] += part[at]
+        left = product(scores[first:last], w.T)
+        _residuals(data, absent, mean, g, min(g + step, groups), left)
+        for group in range(g, min(g + step, groups)):
+            for i in range(data.row_bounds[group], data.row_bounds[group + 1]):
+                own, misfit, at = data.weights[i], 0.0, i - first
+                for j in range(p):
+                    square = np.square(left[at, j])
+                    squares[j] += square
+                    misfit += square * inverse_psi[j]
+                    offsets[j] += own * left[at, j]
+                for a in range(k):
+                    misfit += np.square(scores[i, a])
+                deviances[group] += misfit
+        part = product(left.T, scores[first:last])
+        for j in range(p):
+            for a in range(k):
+                push[j, a] += part[j, a]
     for j in range(p):
         explained = 0.0
         for a in range(k):
@@ -158,8 +166,10 @@ def _through_scores(
             weight / 2 * ((squares[j] + explained) * inverse_psi[j] - seen[j]) * inverse_psi[j]
         )
         d_mean[j] += weight * offsets[j] * inverse_psi[j]
-    misfit = dot(squares, inverse_psi) + dot(scores.ravel(), scores.ravel())
-    return -(dot(data.counts, log_dets) + misfit) / 2, scores, log_dets
+    loglik = 0.0
+    for deviance in deviances:
+        loglik -= deviance / 2
+    return loglik, scores, deviances
 
 
 @jit
@@ -185,7 +195,7 @@ def _residuals(
 
 
 @jit
-def _by_group(
+def _invert_each(
     data: Patterns,
     w: FloatArray,
     scaled: FloatArray,
@@ -242,29 +252,29 @@ def _by_group(
     return pull
 
 
+def one_by_one(rows: FloatArray) -> Patterns:
+    """A group for each row, in their order. NaN cells are missing."""
+    missing, n = np.isnan(rows), len(rows)
+    absent = np.ascontiguousarray(np.nonzero(missing)[1])
+    filled = np.ascontiguousarray(np.where(missing, 0.0, rows))
+    bounds = np.r_[0, missing.sum(axis=1).cumsum()]
+    return Patterns(filled, np.ones(n), np.arange(n + 1), np.ones(n), absent, bounds)
+
+
+def by_group(
+    data: Patterns, w: FloatArray, psi: FloatArray, mean: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Each group's log-likelihood, and each row's expected scores."""
+    p, absent = len(w), data.absent if len(data.absent) else None
+    w, psi, mean = (np.array(a, np.float64, order="C") for a in (w, np.broadcast_to(psi, p), mean))
+    unused = np.zeros(w.shape), np.zeros(p), np.zeros(p)
+    _, scores, deviances = _through_scores(data, absent, w, psi, mean, 0.0, *unused)
+    return -deviances / 2, scores
+
+
 def by_row(
     rows: FloatArray, w: FloatArray, psi: FloatArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each centred row's log-likelihood, expected scores and residuals. NaN cells are missing."""
-    missing = np.isnan(rows)
-    n, p = rows.shape
-    steps = np.arange(n + 1)
-    absent = np.ascontiguousarray(np.nonzero(missing)[1])
-    filled = np.ascontiguousarray(np.where(missing, 0.0, rows))
-    bounds = np.r_[0, missing.sum(axis=1).cumsum()]
-    data = Patterns(filled, np.zeros(n), steps, np.ones(n), absent, bounds)
-    w, psi = np.array(w, order="C"), np.array(np.broadcast_to(psi, p))
-    _, scores, log_dets = _through_scores(
-        data,
-        absent if len(absent) else None,
-        w,
-        psi,
-        np.zeros(p),
-        0.0,
-        np.zeros_like(w),
-        np.zeros(p),
-        np.zeros(p),
-    )
-    gaps = np.where(missing, 0.0, filled - scores @ w.T)
-    loglik = -(log_dets + gaps**2 @ (1 / psi) + (scores**2).sum(axis=1)) / 2
-    return loglik, scores, np.where(missing, np.nan, gaps)
+    loglik, scores = by_group(one_by_one(rows), w, psi, np.zeros(len(w)))
+    return loglik, scores, rows - scores @ w.T

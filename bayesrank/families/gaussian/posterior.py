@@ -10,8 +10,10 @@ from bayesrank.core.arrays import FloatArray
 from bayesrank.core.deferred import xr
 from bayesrank.core.errors import positive
 from bayesrank.core.labels import distinct, storable
+from bayesrank.core.threads import lazy
 from bayesrank.families.gaussian.coordinates import density
-from bayesrank.families.gaussian.likelihood import by_row
+from bayesrank.families.gaussian.likelihood import by_group, one_by_one
+from bayesrank.families.gaussian.patterns import Patterns
 from bayesrank.families.gaussian.resamples import draw_rows
 from bayesrank.families.gaussian.solver import Solver
 from bayesrank.numerics.linalg import procrustes
@@ -109,10 +111,17 @@ class GaussianPosterior(Posterior):
         w = draw.get("loadings", np.empty((solver.sample.p, 0)))
         return w / solver.unit, np.atleast_1d(draw[solver.noise_name]) / solver.unit**2
 
-    def pointwise(self, draw: Values) -> FloatArray:
+    @lazy
+    def _rows(self) -> tuple[Patterns, FloatArray]:
+        """On the working scale, and each one's log Jacobian."""
         solver = self._solver
-        rows = (np.asarray(solver.sample.data) - draw["mean"]) / solver.scale
-        return by_row(rows, *self._working(draw))[0] - ~np.isnan(rows) @ np.log(solver.scale)
+        rows = (np.asarray(solver.sample.data) - solver.sample.means) / solver.scale
+        return one_by_one(rows), -(~np.isnan(rows) @ np.log(solver.scale))
+
+    def pointwise(self, draw: Values) -> FloatArray:
+        (rows, jacobians), solver = self._rows, self._solver
+        mean = (draw["mean"] - solver.sample.means) / solver.scale
+        return by_group(rows, *self._working(draw), mean)[0] + jacobians
 
     def replicate(self, draw: Values, rng: np.random.Generator) -> FloatArray:
         solver = self._solver

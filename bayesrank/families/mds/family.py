@@ -72,7 +72,7 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
         A `MapPrior`, for WBIC, the evidence and the posterior.
     """
 
-    first_ranks = 6
+    first_ranks = few_ranks = 6
     methods = (
         "Euclidean maps were fitted by maximum likelihood (Ramsay 1977; Takane 1978) from many "
         "starting points, with Carroll and Chang's (1970) weights where the model has them."
@@ -335,7 +335,12 @@ class MDS(Family, Singular, Shuffling, Predicting, WithKernel, Storable, Countin
                 "Its theory needs pairs that were judged several times. On one matrix it runs to "
                 "the largest rank tried."
             )
-        return None
+        return super().discouraged(criterion)
+
+    def seconds(self, criterion: str) -> float:
+        """With subjects' weights, a spare dimension takes ten times the steps to fit or sample."""
+        cost = self.law.gradient_cost(5) * (1 if self.law.views is None else 10)
+        return 7e-7 * cost * (criterion in ("lrt", "wbic", "evidence"))
 
     def data_notes(self, rank: int) -> list[str]:
         return list(getattr(self.law.data, "remarks", ()))

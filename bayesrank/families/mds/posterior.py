@@ -128,10 +128,7 @@ class MapPosterior(Posterior):
         self._law, self._solution, self._prior_sd, self._noise = law, solution, prior_sd, noise
         self._rank, self.offset = len(solution.x), law.log_jacobian
         self.size = law.map_params(self._rank) + len(solution.v) + self._rank**2 + 1
-        each = (15 + 5 * self._rank) * len(law.pair_counts)
-        if law.views is not None:
-            each = (15 + 15 * self._rank) * len(law.views.subject)
-        self.cost = 12 * (4000 + law.cost + each)
+        self.cost = 12 * (4000 + law.gradient_cost(self._rank))
 
     def _within_prior(self, x: FloatArray) -> FloatArray:
         """A start outside the prior's range, as from a fit that ran away, is drawn into it."""

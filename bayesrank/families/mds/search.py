@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
-from bayesrank.core.threads import lazy
+from bayesrank.core.threads import each, lazy
 from bayesrank.families.mds.geometry import classical, principal, square
 from bayesrank.families.mds.landscape import Solution, best_of
 from bayesrank.families.mds.laws.law import Law
 from bayesrank.families.mds.ordering import best_line
 
 #: Multiply-adds that one rank's restarts may take, at about 150 evaluations each.
-_WORK = 8e8
+_WORK = 1e9
 #: Two maxima are the same if they differ by less than this many nats.
 _SAME = 0.01
 
@@ -65,8 +65,7 @@ class Search:
                 if law.is_perfect(below):
                     return below.padded()
                 best = best_of(best, below.padded(), *self._lifted(below, 3))
-            cost = law.cost + (10 + 4 * rank) * len(law.pair_counts)
-            most = int(np.clip(_WORK / (150 * cost), 2, 240))
+            most = int(np.clip(_WORK / (150 * law.gradient_cost(rank)), 2, 240))
             best = self._restart(best, rng, most, patience=75)
         if rank == 1:  # points may meet, and the kink there stalls a plain climb
             smooth = best
@@ -98,10 +97,10 @@ class Search:
             else best_of(below.padded(), *self._lifted(below, 3))
         )
 
-    def _lifted(self, below: Solution, count: int) -> Iterator[Solution]:
+    def _lifted(self, below: Solution, count: int) -> list[Solution]:
         law = self._law
-        for x in law.landscape.lifts(below, law.noise(below), count):
-            yield self._climb(x, law.restart(below.v))
+        starts = law.landscape.lifts(below, law.noise(below), count)
+        return each(lambda x: self._climb(x, law.restart(below.v)), starts)
 
     def _restart(
         self, best: Solution, rng: np.random.Generator, most: int, patience: int

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray
+from bayesrank.core.threads import each
 from bayesrank.families.mds.geometry import classical, pair_number, square, totals
 from bayesrank.families.mds.kernels import evaluate
 from bayesrank.families.mds.landscape import Solution, best_of, lifted_maps
@@ -16,6 +17,10 @@ from bayesrank.families.mds.weights import climb_stretched
 
 #: Starts with the axes turned at random: the most, and how many in a row may bring nothing.
 _TURNS, _PATIENCE = 12, 3
+#: Judgements times dimensions, over all of one rank's turns. Large data leave few local maxima.
+_TURN_WORK = 6e5
+#: Beyond this many judgements, likelihood ratios run to hundreds of nats and a climb stops sooner.
+_MANY = 5000
 _SAME = 0.01
 
 
@@ -43,7 +48,9 @@ class WeightedSearch:
         law, own = self._law, start.stretches
         own = np.ones((len(law.data.subjects), len(start.x))) if own is None else own
         start = start._replace(v=law.restart(start.v), stretches=own)
-        return climb_stretched(law.landscape, self._views, start, tolerance)
+        return climb_stretched(
+            law.landscape, self._views, start, tolerance * max(law.n / _MANY, 1) ** 1.5
+        )
 
     def _from(self, x: FloatArray, v: FloatArray) -> Solution:
         return self.climb(Solution(x, v, np.nan), 1e-3)
@@ -61,27 +68,28 @@ class WeightedSearch:
         elif rank > 2 or best.x[-1].std() < 0.5 * best.x[0].std():
             best = best_of(best, *self._lifted(self(rank - 1)))
         failures = 0
-        for _ in range(_TURNS * (rank > 1)):
+        for _ in range(int(np.clip(_TURN_WORK / (law.n * rank), 1, _TURNS)) * (rank > 1)):
             turn = np.linalg.qr(rng.standard_normal((rank, rank)))[0]
             found = self._from(turn @ best.x, best.v)
             failures = 0 if found.loglik > best.loglik + _SAME else failures + 1
             best = best_of(best, found)
             if failures == _PATIENCE:
                 break
-        return best_of(best, self.climb(best, 1e-8))
+        return best_of(best, self.climb(best, 1e-8 if law.n < _MANY else 1e-4))
 
-    def _lifted(self, below: Solution) -> Iterator[Solution]:
+    def _lifted(self, below: Solution) -> list[Solution]:
+        starts = () if self._law.is_perfect(below) else self._lifts(below)
+        return [below.padded(), *each(lambda start: self.climb(start, 1e-3), starts)]
+
+    def _lifts(self, below: Solution) -> Iterator[Solution]:
         """A new axis for all subjects, or at first just for the one whom the map fits worst."""
-        law, (subject, later, earlier), padded = self._law, self._views, below.padded()
-        yield padded
-        if law.is_perfect(below):
-            return
+        law, (subject, later, earlier) = self._law, self._views
         d, pair = law.distances(below), pair_number(later.astype(np.int64), earlier)
-        slope, own = np.empty_like(d), np.array(padded.stretches)
+        slope, own = np.empty_like(d), np.array(below.padded().stretches)
         evaluate(law.kernel, d, below.v, slope, np.empty_like(below.v))
         worst = np.arange(len(own)) == totals(subject, slope**2).argmax()
         for users, count in ((np.ones(len(own)), 2), (worst, 1)):
             own[:, -1] = 0.1 + 0.9 * users
             pooled = totals(pair, slope * users[subject], law.data.pairs)
             for x in lifted_maps(below.x, pooled, law.noise(below), count):
-                yield self.climb(Solution(x, below.v, np.nan, own), 1e-3)
+                yield Solution(x, below.v, np.nan, own.copy())

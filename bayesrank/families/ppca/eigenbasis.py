@@ -143,10 +143,15 @@ class EigenPosterior(GaussianPosterior):
         axes = self._solver.axes[1][:, :count]
         outside = w[..., count:, :]
         if outside.size == 0:
-            return np.asarray(axes @ w[..., :count, :])
+            return _times(axes, w[..., :count, :])
         if outside.shape[-2] > self._rank:
             outside = r_factor(outside)
         directions = rng.standard_normal((*w.shape[:2], len(axes), outside.shape[-2]))
-        directions -= axes @ (axes.T @ directions)
+        directions -= _times(axes, _times(axes.T, directions))
         turn = np.linalg.solve(np.linalg.cholesky(directions.mT @ directions).mT, outside)
-        return np.asarray(axes @ w[..., :count, :] + directions @ turn)
+        return np.asarray(_times(axes, w[..., :count, :]) + directions @ turn)
+
+
+def _times(matrix: FloatArray, stack: FloatArray) -> FloatArray:
+    """``matrix @ stack`` as one product, which reads a large matrix once and not for each draw."""
+    return np.moveaxis(np.tensordot(matrix, stack, (1, -2)), 0, -2)

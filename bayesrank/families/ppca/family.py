@@ -125,6 +125,9 @@ class PPCA(LatentGaussian):
         """More data reveal weaker components, so a typical one is smaller beside the first."""
         return float(max(1.8 * self.n**-0.23, 0.4))
 
+    def _cells(self) -> int:
+        return 15 * len(self.ranks) if self.sample.layout is None else super()._cells()
+
     def null_law(self, rank: int) -> PivotalLaw | None:
         if self.standardize or self.sample.layout is not None:
             return None

@@ -251,9 +251,9 @@ def test_a_clear_rank_near_the_number_of_columns_is_found(p, rank):
     assert ranks.count(rank) >= 4
 
 
-def test_sampling_that_would_take_minutes_is_not_a_default():
-    family = br.FactorAnalysis.simulated(3000, 100, [0.8] * 12, missing=0.01, seed=0)
-    assert "takes minutes" in family.discouraged("evidence")
+def test_sampling_that_would_take_long_is_not_a_default():
+    family = br.FactorAnalysis.simulated(3000, 100, [0.8] * 12, missing=0.03, seed=0)
+    assert "wait would be long" in family.discouraged("evidence")
     assert family.discouraged("bic") is br.FactorAnalysis(items()).discouraged("wbic") is None
 
 

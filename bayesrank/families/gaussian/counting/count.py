@@ -105,6 +105,11 @@ class Counter:
         )
         return _Work(ladder, findings, found, chances)
 
+    @property
+    def likeliest(self) -> int:
+        """The major number, near enough to foresee the cost of other criteria."""
+        return self._sample.exact_rank or int(self._work.probabilities[:, 0].argmax())
+
     def count(self, top: int, alpha: float, noun: str) -> Count:
         """See `Counting.count`. ``noun`` is what one dimension is called."""
         if (exact := self._sample.exact_rank) is not None:

@@ -60,6 +60,12 @@ class Law(ABC):
         kernel = Bent(self.kernel, 1.0) if isinstance(self.kernel, Squares) else self.kernel
         return Landscape(kernel, steps, self.steps, self.ridge)
 
+    def gradient_cost(self, rank: int) -> float:
+        """Rough multiply-adds in the likelihood of a map and its gradient."""
+        if self.views is None:
+            return self.cost + (15 + 5 * rank) * len(self.pair_counts)
+        return self.cost + (15 + 15 * rank) * len(self.views.subject)
+
     def map_params(self, rank: int) -> int:
         """The free coordinates and weights. Weights fix the rotation."""
         if self.views is None:
