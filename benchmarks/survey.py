@@ -103,23 +103,56 @@ CASES = {
 }
 
 
-def sizes(cases=CASES):
+def sizes():
     table = []
-    for name, (make, usual, large, *more) in cases.items():
-        options, row = dict(*more), [name]
-        compare(make(*usual), **options)  # compiles
+    for name, (make, usual, large, *more) in CASES.items():
+        job, row = partial(compare, **dict(*more)), [name]
+        job(make(*usual))  # compiles
         for shape in (usual, large):
-            row.append(" × ".join(f"{side:,}" for side in shape))
-            for criteria in (["major"], None):
-                family = make(*shape)
-                row.append(
-                    duration(timed(partial(compare, family, None, criteria, **options), 1, False))
-                )
+            quick = timed(partial(job, make(*shape), criteria=["major"]), 1, warm=False)
+            family = make(*shape)
+            whole = timed(partial(job, family), 1, warm=False)
+            lacks = any(
+                family.seconds(each) and family.discouraged(each) for each in ("lrt", "wbic")
+            )
+            sides = " × ".join(f"{side:,}" for side in shape)
+            row += [sides, duration(quick), duration(whole) + " †" * bool(lacks)]
         print(row, flush=True)
         table.append(row)
     return markdown(["Data", "Usual", "`major`", "Default", "Large", "`major`", "Default"], table)
 
 
+def files():
+    """Seconds through the library and the command, each with the quick rule and the defaults."""
+    kinds = {
+        "questionnaires": ("q", "fa", br.FactorAnalysis),
+        "matrices": ("m", "ppca", br.PPCA),
+        "sets of series": ("c", "coint", br.Cointegration),
+    }
+    for missing in (0, 0.02):  # compiles
+        for family in (br.FactorAnalysis, br.PPCA):
+            compare(family.simulated(missing=missing, seed=0))
+    compare(series())
+    table = []
+    for title, (prefix, word, family) in kinds.items():
+        seconds = {}
+        for path in sorted(REAL.glob(f"{prefix}_*.csv")):
+            data = pd.read_csv(path).select_dtypes("number")
+            run = partial(python, "-m", "bayesrank", word, path)
+            jobs = (
+                lambda data=data, family=family: compare(family(data), criteria=["major"]),
+                lambda data=data, family=family: compare(family(data)),
+                run("--criteria", "major"),
+                run(),
+            )
+            seconds[path.stem] = [timed(job, 1, warm=False) for job in jobs]
+            print(path.stem, np.round(seconds[path.stem], 2), flush=True)
+        for which, summary in (("median", np.median), ("slowest", np.max)):
+            cells = map(duration, summary(list(seconds.values()), axis=0))
+            table.append([f"{len(seconds)} {title}, {which}", *cells])
+    return markdown(["Data", "Library, `major`", "Default", "Command, `major`", "Default"], table)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    command(__doc__, "performance.md", {job.__name__: job for job in (sizes,)})
+    command(__doc__, "performance.md", {job.__name__: job for job in (files, sizes)})

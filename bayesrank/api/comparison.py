@@ -57,7 +57,8 @@ def compare(
         How rank r is tested against r + 1. ``"auto"`` uses the family's null law where it is
         known and otherwise ``"bootstrap"``. ``"permutation"`` does not assume normal noise.
     resamples
-        The most bootstrap or permutation samples for one test. The default is 399.
+        The most bootstrap or permutation samples for one test. The default is 399, or 199 if
+        another criterion recommends.
     sampler
         ``"auto"`` is the family's compiled kernel, and ``"nuts"`` its PyMC model under nutpie.
     mcse

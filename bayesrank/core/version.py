@@ -3,7 +3,7 @@
 import platform
 import sys
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba")
 _PYMC_LIBRARIES = ("pymc", "pytensor", "nutpie")

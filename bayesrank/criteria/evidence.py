@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from bayesrank.bayes import evidence
 from bayesrank.core.colours import BLACK
 from bayesrank.criteria.base import Choice, Run
@@ -30,6 +32,8 @@ class Evidence(Sampled):
         run.columns["evidence_prob"] = probabilities(self.credited(run))
 
     def plausible(self, outcome: Outcome) -> list[Any]:
-        values = outcome.table["evidence"].sort_values(ascending=False, kind="stable")
-        chances = probabilities(values.to_numpy())
-        return list(values.index[chances >= _PLAUSIBLE * chances[0]].tolist())
+        # A file of format 1 lacks the probabilities.
+        table = outcome.table
+        chances = table.get("evidence_prob", np.exp(table["evidence"] - table["evidence"].max()))
+        chances = chances.sort_values(ascending=False, kind="stable")
+        return list(chances.index[chances >= _PLAUSIBLE * chances.iloc[0]].tolist())

@@ -1,3 +1,4 @@
+import ast
 import importlib.util
 import os
 import signal
@@ -144,3 +145,16 @@ def test_pauses_for_ctrl_c_do_not_change_a_factor_fit(monkeypatch):
     whole = br.FactorAnalysis.simulated(seed=0).fit(3).loadings
     monkeypatch.setattr("bayesrank.families.factor_analysis.newton._BLOCK_WORK", 0)
     np.testing.assert_array_equal(br.FactorAnalysis.simulated(seed=0).fit(3).loadings, whole)
+
+
+def test_no_kernel_squares_by_a_power():
+    """`x ** 2` would stay a loop in compiled code, and be four times slower."""
+    squares = [
+        f"{path.name}:{node.lineno}"
+        for path in (ROOT / "bayesrank").rglob("*.py")
+        for function in ast.walk(ast.parse(path.read_text("utf-8")))
+        if {"jit", "inlined"} & set(map(ast.unparse, getattr(function, "decorator_list", ())))
+        for node in ast.walk(function)
+        if isinstance(getattr(node, "op", None), ast.Pow) and ast.unparse(node).endswith("** 2")
+    ]
+    assert not squares

@@ -16,3 +16,12 @@ def test_the_bidiagonal_laws_are_those_of_dense_noise(shape):
     first, second = (np.linalg.qr(rng.standard_normal((4000, 12, width)))[0] for width in shape)
     correlations = np.linalg.svd(first.mT @ second, compute_uv=False)[:, 0]
     assert stats.ks_2samp(canonical_root(rng, 4000, 12, *shape), correlations**2).pvalue > 0.001
+
+
+def test_a_large_law_that_draws_only_the_start_of_its_band_is_that_of_dense_noise():
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((500, 90, 110))
+    dense = np.linalg.eigvalsh(noise @ noise.mT)
+    top, trace = wishart_root(rng, 20_000, 90, 110)
+    assert stats.ks_2samp(top / trace, dense[:, -1] / dense.sum(axis=1)).pvalue > 0.001
+    assert stats.kstest(trace, stats.chi2(90 * 110).cdf).pvalue > 0.001
