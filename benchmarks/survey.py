@@ -7,10 +7,11 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import bayesrank as br
 from benchmarks.pages import command, markdown
-from benchmarks.timing import duration, timed
+from benchmarks.timing import REAL, duration, python, timed
 
 compare = partial(br.compare, seed=0, progress=False)
 SEED = 11

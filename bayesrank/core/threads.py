@@ -19,6 +19,8 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 _local = threading.local()
 _idle = ContextVar("idle", default=1)
+#: A loop often stops after about 20 items, and each may hold a whole data set.
+_MOST_AHEAD = 12
 
 
 class lazy(Generic[Value]):
@@ -89,7 +91,7 @@ def ahead(job: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Itera
     Threads that were `lent` work on the next few meanwhile. The items are made in order, on the
     caller's thread.
     """
-    if (cores := _idle.get()) == 1:
+    if (cores := min(_idle.get(), _MOST_AHEAD)) == 1:
         yield map(job, items)
         return
 

@@ -99,7 +99,7 @@ class Sampled(Criterion):
     def closeness(self, run: Run) -> Iterator[Finding]:
         """Whether the two leaders are within Monte Carlo error of each other."""
         values, errors = run.columns[self.name], run.columns[f"{self.name}_mcse"]
-        top = np.argsort(-values)[:2]
+        top = np.argsort(-self.credited(run))[:2]
         if len(top) > 1 and (gap := np.ptp(values[top])) < 2 * (error := np.hypot(*errors[top])):
             pair = named(run.models.noun, run.models.labels([run.ranks[i] for i in top]))
             facts = {"what": self.estimator.subject, "pair": pair, "gap": gap, "error": error}

@@ -8,6 +8,8 @@ from bayesrank.core.arrays import FloatArray
 #: Up to this side, all the eigenvectors cost no more than the calls that would pick out a few.
 _SMALL = 300
 _FEWEST = 16
+#: Across a smaller gap, as a share of the largest value, vectors must be found together.
+_TIED = 1e-7
 
 
 class Eigen:
@@ -32,6 +34,8 @@ class Eigen:
         # In fixed steps, so that the numbers do not depend on what was asked for before.
         while (first := found.shape[1]) < min(count, side):
             last = min(max(4 * first, _FEWEST), side)
+            if last < side and np.ptp(self.values[last - 1 : last + 1]) < _TIED * self.values[0]:
+                last = side
             more = self._rising(side - last, side - first)[:, ::-1]
             if self._root is not None:
                 sizes = self.values[first:last].clip(1e-16 * self.values[0])
@@ -44,9 +48,12 @@ class Eigen:
         side = len(self.values)
         if side <= _SMALL:
             return np.asarray(self._vectors[:, start:stop])
-        _, vectors = eigh_tridiagonal(
-            *self._bands, False, "i", (start, stop - 1), lapack_driver="stemr"
-        )
+        if start:
+            places = start, stop - 1
+            vectors = eigh_tridiagonal(*self._bands, False, "i", places, lapack_driver="stebz")[1]
+        else:
+            diagonal, beside = self._bands
+            vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))[1][:, :stop]
         vectors[1:] = lapack.dormqr(
             "L", "N", self._reflectors, self._weights, vectors[1:], 64 * side
         )[0]

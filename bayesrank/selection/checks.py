@@ -38,19 +38,20 @@ def run_checks(result: Comparison) -> tuple[dict[str, pd.DataFrame], list[Findin
     centre = index.get_loc(result.rank)
     near = index[index.isin([*result.best.values(), *index[max(centre - 1, 0) : centre + 2]])]
     runs = {label: _with_data(result, label, "log_likelihood") for label in near}
+    sensitivity, choices = _sensitivity(result)
     tables = {
         "posterior": pd.DataFrame(
             [run["sample_stats"].attrs for run in runs.values()], near
         ).astype({"separate_modes": bool}),
         "loo": _loo(runs, near),
         "predictive": _predictive(_with_data(result, result.rank, "posterior_predictive")),
-        "prior_sensitivity": _sensitivity(result),
+        "prior_sensitivity": sensitivity,
     }
     findings = [
         *sampling_findings(runs[result.rank]["sample_stats"].attrs, f"The posterior of {what}"),
         *_loo_findings(tables["loo"], result),
         *_predictive_findings(tables["predictive"], what),
-        *_sensitivity_findings(tables["prior_sensitivity"], result),
+        *_sensitivity_findings(choices, result),
     ]
     return {name: table for name, table in tables.items() if len(table)}, findings
 
@@ -170,27 +171,29 @@ def _predictive_findings(table: pd.DataFrame, what: str) -> Iterator[Finding]:
         yield Finding("misfit", facts | worst[["observed", "expected"]].to_dict())
 
 
-def _sensitivity(result: Comparison) -> pd.DataFrame:
-    """The sampled criteria with the prior's scale divided and multiplied by 3."""
+def _sensitivity(result: Comparison) -> tuple[pd.DataFrame, dict[str, dict[str, Any]]]:
+    """The sampled criteria under a third of the prior's scale and thrice it, and their choices."""
     setup, names = result.setup, result.sampled
+    choices = {"usual": result.best}
     if not names:
-        return pd.DataFrame()
+        return pd.DataFrame(), choices
     options = replace(setup.options, criteria=tuple(names), mcse=None)
     columns: dict[str, FloatArray] = {}
     for tag, factor in (("narrow", 1 / _PRIOR_FACTOR), ("wide", _PRIOR_FACTOR)):
         models = Bayesian.of(result.store.models, "The check").with_prior_scaled(factor)
         run = evaluate(models, setup.ranks, options, setup.seed, result.store.workers)
         columns |= {f"{name}_{tag}": run.columns[name] for name in names}
+        choices[tag] = {name: models.labels([run.best[name]])[0] for name in names}
     table = pd.DataFrame(columns, result.table.index).join(result.table[names])
-    return table[[f"{name}{tag}" for name in names for tag in _PRIORS.values()]]
+    return table[[f"{name}{tag}" for name in names for tag in _PRIORS.values()]], choices
 
 
-def _sensitivity_findings(table: pd.DataFrame, result: Comparison) -> Iterator[Finding]:
+def _sensitivity_findings(
+    choices: dict[str, dict[str, Any]], result: Comparison
+) -> Iterator[Finding]:
     for each in result.criteria:
         if isinstance(each, Sampled):
-            picks = {
-                key: listing([table[each.name + tag].idxmax()]) for key, tag in _PRIORS.items()
-            }
+            picks = {key: listing([choices[key][each.name]]) for key in _PRIORS}
             if len(set(picks.values())) > 1:
                 facts = {"what": each.estimator.subject, "noun": result.noun}
                 yield Finding("prior_matters", facts | picks)

@@ -45,3 +45,17 @@ def test_packed_inverses_products_and_determinants_are_numpys(side, lanes, seed)
     vector = 1e10 * rng.standard_normal(side)
     times(stack, lanes - 1, side, vector, out)
     np.testing.assert_allclose(out, np.linalg.solve(matrices[-1], vector), 1e-6, 1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("distinct", [0, 16, 20])
+def test_tied_values_have_orthonormal_vectors(distinct, seed):
+    order = np.random.default_rng(seed).permutation(320)
+    matrix = np.kron(np.eye(160), [[1, 0.75], [0.75, 1]]) + np.diag(
+        5.0 * (np.arange(320) < distinct)
+    )
+    matrix = matrix[np.ix_(order, order)]
+    eigen = Eigen(matrix.copy())
+    vectors = eigen.leading(200)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(200), atol=1e-8)
+    np.testing.assert_allclose(matrix @ vectors, vectors * eigen.values[:200], atol=1e-8)
