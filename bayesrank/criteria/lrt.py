@@ -46,14 +46,15 @@ class RatioTest(Criterion):
         due = [rank for rank in run.ranks if rank not in done]
         quick = run.workers.map(replace(tests, resample=False), due, "Tests")
         # Beside another rule, resamples go to the ranks up to one past its choice, and then as far
-        # as the sequences of tests run.
+        # as the sequences of tests run. Those that reach the last rank end there in any case.
         last = run.best[run.rule] + 1 if aside else run.ranks[-1]
         with progress_bar("Resampling", len(due), run.workers.progress) as advance:
             for rank, row in zip(due, quick, strict=True):
                 below = ([own.get(c.column, np.nan) for own in done.values()] for c in self.choices)
                 undecided = any(np.all(np.less_equal(p, options.alpha)) for p in below)
+                wanted = rank <= last or (undecided and rank < run.ranks[-1])
                 lacking = any(np.isnan(row.get(c.column, 0)) for c in self.choices)
-                done[rank] = tests(rank) if lacking and (rank <= last or undecided) else row
+                done[rank] = tests(rank) if lacking and wanted else row
                 advance(1)
         for name in self.columns | self.details:
             run.columns[name] = np.array([done[k].get(name, np.nan) for k in run.ranks], float)
