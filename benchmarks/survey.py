@@ -4,7 +4,7 @@
 """
 
 import warnings
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -17,20 +17,24 @@ compare = partial(br.compare, seed=0, progress=False)
 SEED = 11
 
 
+@cache
 def rows(n, p, kind=br.PPCA, **options):
     signal = [p, p / 2, p / 4] if kind is br.PPCA else [0.8, 0.7, 0.6]
     return kind.simulated(n, p, signal, seed=SEED, **options).sample.data
 
 
+@cache
 def answers(n, p, missing=0.0):
     latent = rows(n, p, br.FactorAnalysis, missing=missing)
     return np.where(np.isnan(latent), np.nan, np.digitize(latent, [-1.2, -0.4, 0.4, 1.2]))
 
 
+@cache
 def counts(n, p):
     return np.random.default_rng(SEED).poisson(np.exp(rows(n, p, noise_sd=0.1) / 3))
 
 
+@cache
 def regression(n, m, q, missing=0.0):
     data = br.RRR.simulated(n, m, q, seed=SEED).to_dataset()
     gaps = np.random.default_rng(SEED).random((n, q)) < missing
@@ -104,15 +108,21 @@ CASES = {
 }
 
 
+def analyse(make, shape, **options):
+    return compare(make(*shape), **options)
+
+
 def sizes():
     table = []
     for name, (make, usual, large, *more) in CASES.items():
-        job, row = partial(compare, **dict(*more)), [name]
-        job(make(*usual))  # compiles
+        job, row = partial(analyse, **dict(*more)), [name]
+        job(make, usual)  # compiles
         for shape in (usual, large):
-            quick = timed(partial(job, make(*shape), criteria=["major"]), 1, warm=False)
-            family = make(*shape)
-            whole = timed(partial(job, family), 1, warm=False)
+            family = make(*shape)  # its table is now cached
+            quick, whole = (
+                timed(partial(job, make, shape, criteria=criteria), 1, warm=False)
+                for criteria in (["major"], None)
+            )
             lacks = any(
                 family.seconds(each) and family.discouraged(each) for each in ("lrt", "wbic")
             )
@@ -139,7 +149,10 @@ def files():
         seconds = {}
         for path in sorted(REAL.glob(f"{prefix}_*.csv")):
             data = pd.read_csv(path).select_dtypes("number")
-            run = partial(python, "-m", "bayesrank", word, path)
+            exogenous = list(data.filter(like="doilp"))  # oil prices, among the UK's series
+            data = data.drop(columns=exogenous)
+            drop = ["--drop", ",".join(exogenous)] * bool(exogenous)
+            run = partial(python, "-m", "bayesrank", word, path, *drop)
             jobs = (
                 lambda data=data, family=family: compare(family(data), criteria=["major"]),
                 lambda data=data, family=family: compare(family(data)),
