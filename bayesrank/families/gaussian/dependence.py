@@ -37,7 +37,7 @@ def without_dependence(sample: Sample, name: str) -> Sample:
         # Cholesky's pivots show a full rank at a fraction of the cost of the singular values.
         scaled = root / np.sqrt(sample.variances)
         gram = scaled @ scaled.T
-        if lapack.dpstrf(gram.T, 1e-8 * gram.trace(), overwrite_a=1)[2] >= count - 1:
+        if lapack.dpstrf(gram.T, 1e-11 * gram.trace(), overwrite_a=1)[2] >= count - 1:
             return sample
     sds = np.sqrt(sample.variances)
     _, values, axes = np.linalg.svd(root / sds, full_matrices=False)

@@ -313,3 +313,10 @@ def test_choices_that_the_ranks_confine_get_no_other_reason(ranks):
     result = compare(br.PPCA(table()), ["major", "bic"], ranks=ranks)
     assert result.plausible[0] == 3
     assert "The model-based criteria, within `ranks`: BIC" in repr(result)
+
+
+def test_a_large_matrix_gets_one_count_on_any_number_of_cores():
+    x = br.PPCA.simulated(520, 540, [30, 15], seed=0).sample.data
+    one, two = (compare(br.PPCA(x), ["major"], cores=cores) for cores in (1, 2))
+    assert one.rank == 2
+    pd.testing.assert_frame_equal(one.table, two.table, check_exact=True)

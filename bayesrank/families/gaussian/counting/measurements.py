@@ -6,20 +6,31 @@ calls for it.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from operator import call
+from typing import Any, cast
 
 import numpy as np
 
 from bayesrank.core.arrays import FloatArray, IntArray
+from bayesrank.core.threads import each
 from bayesrank.families.gaussian.counting.cleaning import CRITICAL, Cleaned, clean
 from bayesrank.families.gaussian.counting.corrected import Corrected
-from bayesrank.families.gaussian.counting.ladder import Moments, decompose, pilot, residuals_of
+from bayesrank.families.gaussian.counting.ladder import (
+    Moments,
+    Rung,
+    decompose,
+    pilot,
+    residuals_of,
+)
 from bayesrank.frequentist import dependence
 from bayesrank.protocols.outcome import Finding
 
 #: A filter is estimated from residuals that the dependence itself has biased, so it is refined.
 _ROUNDS = 4
+_WORTH_A_THREAD = 500
 
 
 def correct_measurements(
@@ -54,7 +65,7 @@ def correct_measurements(
         _fill(z, gaps, weights)
     for count in range(_ROUNDS + 1):
         moments = Moments.of(z, n - 1)
-        rung = decompose(moments, np.ones(p))
+        rung = _decomposed(moments, with_roots=count == known == 0)
         if count == 0:
             spectrum, plain = rung.values[known:], moments
             if known:
@@ -111,6 +122,15 @@ def correct_measurements(
         sizes = sizes if known else np.sqrt(moments.variances)
     moments = replace(moments, dispersion=ratio, loose=ordered_columns)
     return Corrected(moments, rung, roots, spectrum, sizes, 1.0, equal, known, findings)
+
+
+def _decomposed(moments: Moments, with_roots: bool) -> Rung:
+    """At unit noise. A spare thread meanwhile finds the ``roots`` of a large matrix, for later."""
+    job = partial(decompose, moments, np.ones(len(moments.variances)))
+    if not with_roots or moments.side < _WORTH_A_THREAD:
+        return job()
+    jobs: list[Callable[[], Any]] = [job, lambda: moments.roots]
+    return cast(Rung, each(call, jobs)[0])
 
 
 def _fill(z: FloatArray, gaps: Any, weights: FloatArray) -> None:
