@@ -126,6 +126,14 @@ class LatentGaussian(
     def count(self, top: int, options: Options, rng: np.random.Generator) -> Count:
         return self._counter.count(top, options.alpha, self.dimension)
 
+    def discouraged(self, criterion: str) -> str | None:
+        sample = self.sample
+        if criterion == "evidence" and sample.exact_rank is not None and sample.layout is not None:
+            return (
+                "It is infinite for data with no noise, and with empty cells its estimate is wild."
+            )
+        return super().discouraged(criterion)
+
     def seconds(self, criterion: str) -> float:
         """WBIC and the evidence count as one, and sample each rank to three past the major one."""
         if criterion not in ("wbic", "evidence"):
