@@ -54,7 +54,6 @@ def test_factor_fits_match_the_best_of_rs_factanal(real, name):
 def test_the_exchange_rates_have_two_factors_and_a_named_heywood_case(real):
     result = compare(factor_data(real, "exchange_diff")[0])
     assert set(result.best.values()) == {2}
-    assert has_note(result, "Left out: evidence") == bool(share)
     assert result.table.loc[2, "sbic_prob"] == pytest.approx(0.98, abs=0.002)
     assert list(result.table.index) == [0, 1, 2, 3]
     assert has_note(result, "Heywood", "us_dollar")
@@ -317,6 +316,7 @@ def test_exact_data_have_their_rank_and_a_note(kind, share):
     data = rng.standard_normal((100, 2)) @ rng.standard_normal((2, 8))
     result = compare(kind(np.where(rng.random(data.shape) < share, np.nan, data)), None, draws=100)
     assert set(result.best.values()) == {2}
+    assert has_note(result, "Left out: evidence") == bool(share)
     assert has_note(result, "exact")
     assert np.isfinite(result.table[["loglik", "sbic", "wbic"]]).all(axis=None)
 
