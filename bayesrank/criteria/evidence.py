@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from bayesrank.bayes import evidence
 from bayesrank.core.colours import BLACK
 from bayesrank.criteria.base import Choice, Run
@@ -32,8 +30,8 @@ class Evidence(Sampled):
         run.columns["evidence_prob"] = probabilities(self.credited(run))
 
     def plausible(self, outcome: Outcome) -> list[Any]:
-        # A file of format 1 lacks the probabilities.
         table = outcome.table
-        chances = table.get("evidence_prob", np.exp(table["evidence"] - table["evidence"].max()))
-        chances = chances.sort_values(ascending=False, kind="stable")
+        if "evidence_prob" not in table:  # a file of format 1
+            table = table.assign(evidence_prob=probabilities(table["evidence"].to_numpy()))
+        chances = table["evidence_prob"].sort_values(ascending=False, kind="stable")
         return list(chances.index[chances >= _PLAUSIBLE * chances.iloc[0]].tolist())

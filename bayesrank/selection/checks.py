@@ -89,9 +89,9 @@ def leave_one_out(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
 
     The others have nearly equal importance weights, which need no smoothing and have no tail.
     """
-    restless = np.ptp(loglik, axis=(0, 1)) > _CALM
-    if len(restless) <= _FEW_OBSERVATIONS:
+    if loglik.shape[2] <= _FEW_OBSERVATIONS:
         return compat.loo(loglik)
+    restless = np.ptp(loglik, axis=(0, 1)) > _CALM
     terms = np.log(loglik[..., 0].size) - logsumexp(-loglik, axis=(0, 1))
     shapes = np.zeros(len(terms))
     if restless.any():

@@ -97,14 +97,13 @@ def _through_scores(
         base += log_psi[j]
         for a in range(k):
             scaled[j, a] = w[j, a] * inverse_psi[j]
-    m, root = product(w.T, scaled), np.eye(k)
+    m = product(w.T, scaled)
     for a in range(k):
         m[a, a] += 1
     factor = m.copy()
     if not cholesky(factor):
         base = np.nan
-    solve_lower(factor, root)
-    inverse, n = product(root.T, root), 0.0
+    n = 0.0
     for size in data.counts:
         n += size
 
@@ -127,13 +126,16 @@ def _through_scores(
                 seen[absent[at]] -= data.counts[g]
                 deviances[g] -= _LOG_2PI + log_psi[absent[at]]
     else:
+        root = np.eye(k)
+        solve_lower(factor, root)
+        inverse = product(root.T, root)
         scores, pull = product(scores, inverse), product(w, inverse)  # type: ignore[assignment]
         for j in range(p):
             for a in range(k):
                 pull[j, a] *= n
-        base = 2 * log_diagonal(factor)
+        log_det = 2 * log_diagonal(factor)
         for g in range(groups):
-            deviances[g] += base
+            deviances[g] += log_det
 
     for g in range(groups):
         deviances[g] *= data.counts[g]

@@ -60,15 +60,15 @@ def _drawn_out(
     rest = np.r_[values[rank:], 0.0]
     counts = np.r_[np.ones(len(rest) - 1), folded]
 
-    def tilts(levels: FloatArray | float, noise: float) -> FloatArray:
+    def tilts(levels: FloatArray | float) -> FloatArray:
         """The mean squared cosines with the other axes, by the saddle point of Bingham's law."""
         return np.asarray(noise / weight / -np.subtract.outer(rest, levels))
 
     # An axis below this level cannot hold its column. Each that can takes up one observation.
     least, reach = rest[0] + noise / weight / 2, 2 * counts.sum() * noise / weight
-    level = optimize.brentq(lambda x: counts @ tilts(x, noise) - 1, least, least + reach)
+    level = optimize.brentq(lambda x: counts @ tilts(x) - 1, least, least + reach)
     more = weight / max(weight - np.count_nonzero(values[:rank] > level), 1)
-    cosines = tilts(np.maximum(values[:rank], level), noise)
+    cosines = tilts(np.maximum(values[:rank], level))
     cosines *= np.minimum(more, 1 / (counts @ cosines))
     held, order = (1 - counts @ cosines).clip(0), np.arange(len(values))
     if held[-1] > _HELD or variance > _WIDE_PRIOR * noise:

@@ -7,7 +7,7 @@ of Ψ^−½·S·Ψ^−½, and the eigenvalues θ that they leave are those of no
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,19 +64,20 @@ class Moments:
     @lazy
     def roots(self) -> FloatArray:
         """The eigenvalues of the correlation matrix, largest first."""
-        return np.linalg.eigvalsh(self._standardised())[::-1][: self.side].clip(0)
+        own = self.whitened(self.variances)
+        return np.linalg.eigvalsh(own @ own.T if self.wide else own)[::-1][: self.side].clip(0)
 
-    def _standardised(self) -> FloatArray:
-        """A symmetric matrix with those eigenvalues."""
-        scaled = self.matrix / (sds := np.sqrt(self.variances))
-        return np.asarray(scaled @ scaled.T if self.wide else scaled / sds[:, None])
+    def whitened(self, psi: FloatArray) -> FloatArray:
+        """Ψ^−½·S·Ψ^−½ or, if ``wide``, a root of it."""
+        scaled = self.matrix / np.sqrt(psi)
+        return np.asarray(scaled if self.wide else scaled / np.sqrt(psi)[:, None])
 
     @lazy
     def ceiling(self) -> FloatArray:
         """Each column's variance given the others, which bounds its noise; 0 if unknown."""
         if self.wide or self.side > _COUPLED:
             return np.zeros(len(self.variances))
-        values, vectors = np.linalg.eigh(self._standardised())
+        values, vectors = np.linalg.eigh(self.whitened(self.variances))
         return np.asarray(self.variances / (vectors**2 @ (1 / values.clip(1e-13))))
 
 
@@ -105,8 +106,8 @@ class Rung(NamedTuple):
 def decompose(moments: Moments, psi: FloatArray, matrix: FloatArray | None = None) -> Rung:
     """``matrix`` replaces that of ``moments``."""
     checkpoint()
-    scaled = (moments.matrix if matrix is None else matrix) / np.sqrt(psi)
-    eigen = Eigen(scaled, True) if moments.wide else Eigen(scaled / np.sqrt(psi)[:, None])
+    source = moments if matrix is None else replace(moments, matrix=matrix)
+    eigen = Eigen(source.whitened(psi), is_root=moments.wide)
     values = eigen.values[: moments.side]
     if moments.excess is None:
         values = np.maximum(values, 1e-16 * values[0])
